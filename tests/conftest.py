@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from fovtui.cli import main
 from fovtui.study.store import Study
-from tests.support.data import FORMAT_1
+from tests.support.data import FORMAT_1, FORMAT_2
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -84,6 +84,12 @@ def empty_machine(tmp_path, monkeypatch):
 def format_1(tmp_path):
     """The path of a copy of the format-1 study, which is the default study of `cli`."""
     return shutil.copyfile(FORMAT_1 / "study.db", tmp_path / "fovtui.db")
+
+
+@pytest.fixture
+def format_2(tmp_path):
+    """Likewise for the format-2 study."""
+    return shutil.copyfile(FORMAT_2 / "study.db", tmp_path / "fovtui.db")
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import typer
 from PIL import Image
 
 from fovtui.cli import build
-from fovtui.protocols.pilot.design import PilotOptions, fix_design
+from fovtui.protocols.pilot.design import fix_design
+from fovtui.protocols.pilot.options import PilotOptions
 from fovtui.protocols.pilot.session import join
 from fovtui.search.episode import Directive, Episode, Step, absent, look
 from fovtui.study.store import Study

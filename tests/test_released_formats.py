@@ -1,7 +1,7 @@
-"""Studies of format 1 open whole and resume, and no key ever changes.
+"""Studies of every released format open whole and resume, and no key ever changes.
 
-Every value here was written by commit dbbdccf. A failure means that users' studies would split or lose data: fix the
-code, not the value.
+Every value here was written by commit dbbdccf or 045121d. A failure means that users' studies would split or lose
+data: fix the code, not the value.
 """
 
 import json
@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 import fovtui
-from tests.support.data import FORMAT_1
+from tests.support.data import FORMAT_1, FORMAT_2
 from tests.support.mock_server import MockServer
 
 
@@ -92,6 +92,30 @@ def test_its_designs_resume_with_nothing_to_do(format_1, quick_cli, tiny_models)
         quick_cli("run", "--model", "m", "--server", server.url, "--thinking", "--limit", 4, "--seeds", 2, "-c", "crop")
     assert fovtui.run(lambda turn: fovtui.absent(), "wanderer", format_1, seeds=2, limit=8) == 0
     assert contents() == before
+
+
+def test_format_2_opens_whole_and_imports_whole(format_2, quick_cli):
+    exported = lines((FORMAT_2 / "study.jsonl").read_text(encoding="utf-8"))
+    assert sum(item["type"] == "episode" for item in exported) == 87
+    assert_holds(lines(quick_cli("export", "--format", "jsonl").out), exported)
+    for number, source in enumerate([FORMAT_2 / "study.jsonl", format_2]):
+        quick_cli("import", source, "--study", copy := f"{number}.db")
+        assert keys(copy, "searchers") == keys(format_2, "searchers")
+        assert_holds(lines(quick_cli("export", "--format", "jsonl", "--study", copy).out), exported)
+
+
+def test_format_2_keeps_its_report(format_2, quick_cli):
+    assert_holds(
+        json.loads(quick_cli("report", "--format", "json").out), json.loads((FORMAT_2 / "report.json").read_bytes())
+    )
+
+
+def test_the_designs_that_format_2_kept_resume_with_nothing_to_do(format_2, quick_cli, tmp_path):
+    before = keys(format_2, "searchers"), column(format_2, "SELECT id FROM episodes")
+    for design in quick_cli("groups", "design", "--all").out.split("# ----")[:2]:
+        (tmp_path / "kept.toml").write_text(design, encoding="utf-8")
+        assert "nothing to do" in quick_cli("run", "kept.toml").err
+    assert (keys(format_2, "searchers"), column(format_2, "SELECT id FROM episodes")) == before
 
 
 ONE_EPISODE = ["--limit", 1, "--seeds", 1, "-c", "sharp"]
