@@ -14,14 +14,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fovtui.analysis.data.episodes import Episodes, first_hit
-from fovtui.analysis.data.scanpaths import Scanpaths
-from fovtui.analysis.differences import Side, differences
-from fovtui.analysis.loading import load
-from fovtui.analysis.measures.episode import measure_episodes
-from fovtui.analysis.options import ReportOptions
-from fovtui.analysis.verdicts import judge
-from fovtui.formats.importing import import_files
+from fovtui.analysis.answers import Side, differences, judge
+from fovtui.analysis.dataset import load, measure_episodes
+from fovtui.analysis.episodes import Episodes, Scanpaths, first_hit
+from fovtui.formats.importer import import_files
+from fovtui.options import ReportOptions
 from fovtui.search.frame import CENTER, WIDTH
 from fovtui.stimuli.coco_search18.paper import listed_trials
 from fovtui.study.store import Study

@@ -18,8 +18,8 @@ from fovtui.engines.machine import default_threads
 from fovtui.engines.weights import library
 from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import Point
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.prompts import Prompts, about
+from fovtui.searchers.prompted.coordinates import Coordinates
+from fovtui.searchers.prompted.prompts import Prompts, about
 from fovtui.stimuli.pictures import open_scene
 from fovtui.stimuli.sets import named_trials
 

@@ -25,7 +25,7 @@ from synthetic import make_records, make_trials
 from fovtui.search.episode import Directive, Step
 from fovtui.study.records import Record
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 THOUGHT = "The shelf on the left has something small and white on it, which could be the target. I will look there."
 

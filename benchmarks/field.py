@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from report import run_report
 
-from fovtui.formats.importing import import_files
+from fovtui.formats.importer import import_files
 from fovtui.study.store import Study
 
 

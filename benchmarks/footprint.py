@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 import psutil
 from study import Steered, run
 
-from fovtui.protocols.run.design import Design
+from fovtui.options import ModelOptions, RunOptions
 from fovtui.search.episode import look
-from fovtui.searchers.options import ModelOptions
+from fovtui.searchers.base import Origin
 from fovtui.searchers.registry import open_searcher
 from fovtui.stimuli.sets import load_set
 
@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--glimpses", type=int, default=5)
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
-    design = Design(load_set("objects").trials[:1], ("geisler-perry",), seeds=1, questions=False)
+    trials, design = load_set("objects").trials[:1], RunOptions(condition=["geisler-perry"], seeds=1)
     route = [look(round(0.37 * step % 1, 2), round(0.23 * step % 1, 2)) for step in range(1, given.glimpses + 1)]
     readings, done = [], threading.Event()
 
@@ -42,9 +42,9 @@ def main() -> None:
             readings.append(resident())
 
     threading.Thread(target=watch, daemon=True).start()
-    with closing(open_searcher(given.model, ModelOptions(grammar=True, threads=given.threads))) as model:
+    with closing(open_searcher(Origin(given.model, ModelOptions(grammar=True, threads=given.threads)))) as model:
         print(f"Loaded: {resident() / 1e9:.2f} GB, and may grow to {model.provenance['context_tokens']:,} tokens")
-        tally, _ = run(Steered(model, [given.glimpses], [route]), design)
+        tally, _ = run(Steered(model, [given.glimpses], [route]), trials, design)
         done.set()
     each = ", ".join(f"{phase} {tally.seconds[phase] / tally.steps:.1f}" for phase in ("encode", "prefill", "generate"))
     print(f"Peak: {max(readings) / 1e9:.2f} GB through {tally.steps} glimpses. Seconds a step: {each}")

@@ -11,11 +11,12 @@ from contextlib import closing
 import psutil
 from study import Steered, run
 
-from fovtui.protocols.run.design import Design
-from fovtui.protocols.run.episodes import Tally
-from fovtui.searchers.options import ModelOptions
+from fovtui.options import ModelOptions, RunOptions
+from fovtui.protocols.run.tasks import RunListener
+from fovtui.searchers.base import Origin
 from fovtui.searchers.registry import open_searcher
-from fovtui.stimuli.sets import balanced, load_set
+from fovtui.stimuli.ordering import balanced
+from fovtui.stimuli.sets import load_set
 
 CONDITIONS, SEEDS = ("geisler-perry", "gist-16"), 20
 
@@ -27,17 +28,21 @@ def main() -> None:
     parser.add_argument("--long-steps", type=int, default=10)
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
-    design = Design(balanced(load_set("objects").trials, given.trials), CONDITIONS, SEEDS, questions=False)
-    episodes, me, used = len(design.trials) * len(CONDITIONS) * SEEDS, psutil.Process(), []
+    trials, design = balanced(load_set("objects").trials, given.trials), RunOptions(condition=CONDITIONS, seeds=SEEDS)
+    episodes, me, used = len(trials) * len(CONDITIONS) * SEEDS, psutil.Process(), []
 
-    def measure(tally: Tally) -> None:
+    def measure(text: str, done: int = 0, total: int | None = None) -> None:
+        if done == len(used):
+            return
         own, engine = me.memory_info().rss / 1e6, sum(child.memory_info().rss for child in me.children()) / 1e6
         used.append(own + engine)
         if len(used) % (episodes // 10) == 0:
             print(f"{len(used):6,} episodes: {used[-1]:6,.0f} MB ({own:,.0f} fovtui, {engine:,.0f} engine)", flush=True)
 
-    with closing(open_searcher(given.model, ModelOptions(grammar=True, threads=given.threads))) as model:
-        tally, seconds = run(Steered(model, [given.long_steps] + [1] * 99), design, measure)
+    listener = RunListener()
+    listener.status = measure
+    with closing(open_searcher(Origin(given.model, ModelOptions(grammar=True, threads=given.threads)))) as model:
+        tally, seconds = run(Steered(model, [given.long_steps] + [1] * 99), trials, design, listener)
     third, last = max(used[episodes // 2 : episodes * 3 // 4]), max(used[episodes * 3 // 4 :])
     print(f"{tally.steps:,} steps in {seconds:.0f} s. Peak {max(used):,.0f} MB.")
     print(f"The peak of the last quarter is {last / third:.3f} times that of the third.")

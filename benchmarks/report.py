@@ -19,11 +19,11 @@ import psutil
 import synthetic
 
 from fovtui.search.episode import Episode
-from fovtui.study.reading import read_records
+from fovtui.study.filters import select
+from fovtui.study.read import read_records
 from fovtui.study.records import Record
-from fovtui.study.selection import select
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 GROUPS = 27
 # Short, middling and long scanpaths.

@@ -18,26 +18,29 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from fovtui.analysis.dataset import load
 from fovtui.analysis.field import tfp_auc
-from fovtui.analysis.loading import load
-from fovtui.analysis.options import ReportOptions
+from fovtui.options import ModelOptions, ReportOptions, RunOptions
 from fovtui.protocols.attempt import SearcherAttempt
-from fovtui.protocols.judging import is_right
-from fovtui.protocols.run.design import Design, Shard
 from fovtui.protocols.run.work import work_left
 from fovtui.search.conditions import GEISLER_PERRY, parse_conditions
-from fovtui.searchers.base import knows_box
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.registry import BASELINES, find_searcher, open_searcher
+from fovtui.searchers.base import Origin
+from fovtui.searchers.registry import BASELINES, find_searchers, open_searcher
 from fovtui.stimuli.generated.painting import drawn_trial
 from fovtui.stimuli.generated.recipes import design as recipes
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import finished_record, read_records
+from fovtui.study.read import finished_record, read_records
 from fovtui.study.store import Study
 
 SEED = 20270102
 GUIDED = ModelOptions(guided=True)
+
+
+class Design(NamedTuple):
+    trials: tuple
+    conditions: tuple
 
 
 def drawn(count):
@@ -47,21 +50,22 @@ def drawn(count):
 def search(names, options, path, design):
     """The searchers take turns on each scene, so that it is drawn and blurred once."""
     with Study(path) as study, ExitStack() as stack:
-        searchers = [stack.enter_context(closing(open_searcher(name, options))) for name in names]
-        for trial, searcher, condition in product(design.share, searchers, design.conditions):
+        searchers = [stack.enter_context(closing(open_searcher(Origin(name, options)))) for name in names]
+        for trial, searcher, condition in product(design.trials, searchers, design.conditions):
             attempt = SearcherAttempt(study, searcher, trial, condition, 0)
             if not finished_record(study, attempt.record):
                 attempt.finish()
 
 
 def complete(study, names, design, jobs):
-    if not any(work_left(study, design, find_searcher(name, GUIDED).identities()).tasks for name in names):
+    options, models = RunOptions(condition=design.conditions, seeds=1), [Origin(name, GUIDED) for name in names]
+    if not any(work_left(study, "", find_searchers(model), design.trials, options).tasks for model in models):
         return
     if jobs == 1:
         search(names, GUIDED, study.path, design)
         return
-    search(names, GUIDED, study.path, replace(design, trials=()))  # calibrates once
-    shards = [replace(design, shard=Shard(number, jobs)) for number in range(1, jobs + 1)]
+    search(names, GUIDED, study.path, design._replace(trials=()))  # calibrates once
+    shards = [design._replace(trials=design.trials[first::jobs]) for first in range(jobs)]
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
         list(pool.map(partial(search, names, replace(GUIDED, threads=1), study.path), shards))
 
@@ -86,11 +90,11 @@ def rows(study, scenes, design):
     for condition, group in product(design.conditions, groups):
         if group.condition == condition:
             present, absent = (records[group.identity.key, condition, truth] for truth in (True, False))
-            note = ", which knows the box" if knows_box(group.identity) else ""
+            note = ", which knows the box" if group.identity.knows_box else ""
             yield (
                 f"{scenes}, `{condition}`",
                 f"`{group.searcher}`{note}",
-                share([bool(is_right(record)) for record in present]),
+                share([bool(record.right) for record in present]),
                 share([record.episode.outcome == "found" for record in absent]),
                 f"{glimpses(present)} / {glimpses(absent)}",
                 f"{tfp_auc(group.measured, dataset.trials):.2f}",
@@ -98,9 +102,9 @@ def rows(study, scenes, design):
 
 
 def quality(arguments):
-    designs = {"drawn": Design(drawn(arguments.scenes), parse_conditions(arguments.conditions), 1, questions=False)}
+    designs = {"drawn": Design(drawn(arguments.scenes), parse_conditions(arguments.conditions))}
     if arguments.photos:
-        designs["photographs"] = Design(tuple(load_set(arguments.photos).trials), (GEISLER_PERRY,), 1, questions=False)
+        designs["photographs"] = Design(tuple(load_set(arguments.photos).trials), (GEISLER_PERRY,))
     turns = [list(BASELINES), *([model] for model in arguments.model if model not in BASELINES)]
     with TemporaryDirectory() as folder, Study(arguments.study or Path(folder, "study.db")) as study:
         for names, design in product(turns, designs.values()):
@@ -116,7 +120,7 @@ def quality(arguments):
 
 def step_time(model):
     """The first trial is absent from the figures, since the engine warms up on it."""
-    with closing(open_searcher(model, GUIDED)) as searcher:
+    with closing(open_searcher(Origin(model, GUIDED))) as searcher:
         records = [SearcherAttempt(None, searcher, trial, GEISLER_PERRY, 0).finish() for trial in drawn(8)[::2]]
     steps = [step for record in records[1:] for step in record.episode.steps]
     engine = sum(step.detail["seconds"]["encode"] + step.detail["seconds"]["prefill"] for step in steps)

@@ -22,17 +22,18 @@ from pathlib import Path
 import httpx
 
 from fovtui.engines.machine import default_threads
-from fovtui.engines.weights.library import ModelFiles, resolve
-from fovtui.protocols.run.design import Design
-from fovtui.protocols.run.episodes import Tally, run_work
+from fovtui.engines.weights.files import ModelFiles
+from fovtui.engines.weights.library import resolve
+from fovtui.options import ModelOptions, RunOptions
+from fovtui.protocols.run.tasks import RunListener, Tally, do_work
 from fovtui.protocols.run.work import work_left
 from fovtui.search.conditions import PAPER_CONDITIONS, parse_conditions
 from fovtui.search.episode import Directive, Step, absent, look
 from fovtui.search.frame import Point
-from fovtui.searchers.base import BrokeOff, Searcher, Turn
-from fovtui.searchers.options import ModelOptions
+from fovtui.searchers.base import BrokeOff, Origin, Searcher, Turn
 from fovtui.searchers.registry import open_searcher
 from fovtui.stimuli.sets import load_set
+from fovtui.stimuli.trial import Trial
 from fovtui.study.store import Study
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -64,10 +65,11 @@ class Steered:
         return step
 
 
-def run(searcher: Searcher, design: Design, progress=lambda tally: None) -> tuple[Tally, float]:
+def run(searcher: Searcher, trials: Sequence[Trial], options: RunOptions, listener=None) -> tuple[Tally, float]:
     with tempfile.TemporaryDirectory() as folder, Study(Path(folder) / "study.db") as study:
-        start, work = time.perf_counter(), work_left(study, design, [searcher.identity])
-        return run_work(study, [searcher], work, keep_going=True, progress=progress), time.perf_counter() - start
+        start, work = time.perf_counter(), work_left(study, "", [searcher], trials, replace(options, questions=False))
+        tally = do_work(study, work, 1, True, listener or RunListener(), None, lambda: None)
+        return tally, time.perf_counter() - start
 
 
 @contextmanager
@@ -136,7 +138,7 @@ def main() -> None:
     print(f"{files.name}, {given.threads} threads, one trial. The server's prefill includes its vision encoder.")
     for row in given.rows:
         title, conditions, seeds, steps = ROWS[row]
-        design = Design(trials, parse_conditions(given.conditions or conditions), given.seeds or seeds, questions=False)
+        design = RunOptions(condition=parse_conditions(given.conditions or conditions), seeds=given.seeds or seeds)
         steps = given.steps or steps
         routes = [] if row == "own" else human_routes(given.scanpaths, given.picture, given.target)
         if row == "memory":  # nobody needs ten steps for one target, so people's scanpaths are joined end to end
@@ -145,14 +147,16 @@ def main() -> None:
         options = ModelOptions(grammar=bool(routes), memory=3 if row == "memory" else None)
         plan = [steps], routes[: design.seeds]
         print(f"{title}: {len(design.conditions)} conditions × {design.seeds} seeds, at most {steps} steps", flush=True)
-        with closing(open_searcher(given.model, replace(options, context=CONTEXT, threads=given.threads))) as model:
-            ours, our_seconds = run(Steered(model, *plan), design)
+        with closing(
+            open_searcher(Origin(given.model, replace(options, context=CONTEXT, threads=given.threads)))
+        ) as model:
+            ours, our_seconds = run(Steered(model, *plan), trials, design)
         rate = describe("fovtui", ours, our_seconds)
         with (
             llama_server(given.server, files, given.threads) as url,
-            closing(open_searcher("peer", replace(options, server=url))) as model,
+            closing(open_searcher(Origin("peer", replace(options, server=url)))) as model,
         ):
-            theirs, their_seconds = run(Steered(model, *plan), design)
+            theirs, their_seconds = run(Steered(model, *plan), trials, design)
         ratio = rate / describe("llama-server", theirs, their_seconds)
         print(f"  ratio {ratio:.2f} by episodes, {ratio * ours.steps / theirs.steps:.2f} by steps", flush=True)
 

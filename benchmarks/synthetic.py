@@ -16,7 +16,7 @@ from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
 from fovtui.study.records import Answer, Record
 from fovtui.study.store import Study
-from fovtui.study.writing import add_answers, add_records
+from fovtui.study.write import add_answers, add_records
 
 PEOPLE = Identity("people", "eye-tracker")
 # Each model, with its chance of going straight to a target that it sees sharply.

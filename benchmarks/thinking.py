@@ -25,8 +25,8 @@ from fovtui.engines.weights.library import resolve
 from fovtui.hashing import key_of
 from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import GLIMPSE_SIZE, HEIGHT, WIDTH, Point
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.prompts import Prompts, about
+from fovtui.searchers.prompted.coordinates import Coordinates
+from fovtui.searchers.prompted.prompts import Prompts, about
 from fovtui.stimuli.pictures import open_scene
 from fovtui.stimuli.sets import load_set
 

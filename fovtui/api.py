@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from fovtui.errors import InputError
-from fovtui.search.conditions import ON_SCREEN_DEFAULT, parse_condition, parse_conditions
+from fovtui.search.conditions import ON_SCREEN_DEFAULT, parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import Point
 from fovtui.searchers.function import Decide, FunctionSearcher
-from fovtui.stimuli.pictures import load_frame
+from fovtui.stimuli.frames import load_frame
 from fovtui.study.store import Study
 from fovtui.text import count, with_flags
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fovtui.protocols.run.loop import RunListener, RunResult
+    from fovtui.protocols.run.loop import Run
     from fovtui.reporting.report import Report
 
 StrPath = str | PathLike[str]
@@ -54,64 +53,60 @@ def run(
     limit: int | None = None,
     settings: dict[str, Any] | None = None,
     retry_failed: bool = False,
+    resume: bool = False,
 ) -> int:
     """Run a searcher of your own into a study, and return how many episodes were new.
 
-    The name, settings and code define its group, and what the study holds under them is not run again.
+    The name and the settings define its group. If the study has that group, the function must first repeat three of its
+    episodes. `resume=True` leaves that out, and vouches that it is the same searcher.
     """
-    from fovtui.protocols.run import loop
-    from fovtui.protocols.run.design import Design
-    from fovtui.stimuli.sets import balanced, load_set
+    from fovtui.protocols.design import Design
+    from fovtui.protocols.run.loop import Run, check_same_searcher
 
-    for option, number in {"seeds": seeds, "limit": 1 if limit is None else limit}.items():
-        if not isinstance(number, Integral) or number < 1:
-            raise InputError(f"{option} is a whole number from 1, not {number!r}.")
-    entry = loop.Entry(FunctionSearcher(searcher, name, settings))
-    trials = tuple(balanced(load_set(str(scenes), target).trials, limit))
-    design = Design(trials, tuple(parse_conditions(_listed(conditions))), seeds)
+    function = FunctionSearcher(searcher, name, settings)
+    options = {"scenes": str(scenes), "target": target, "condition": _listed(conditions), "seeds": seeds}
+    planned = Run(Design(options | {"limit": limit, "retry_failed": retry_failed, "keep_going": True}))
+    planned.models.append([function])
     with Study(Path(study)) as opened:
-        listener = _warning_listener()
-        return _made(
-            loop.run_design(opened, design, [entry], retry_failed=retry_failed, keep_going=True, listener=listener)
-        )
+        if not resume:
+            check_same_searcher(opened, function, planned.trials)
+        return _start(planned, opened)
 
 
 def run_design(design: StrPath, study: StrPath | None = None) -> int:
     """Run a design file, as `fovtui run` does, and return how many episodes were new."""
-    from fovtui.protocols.design_file import read_plan
-    from fovtui.protocols.run.preparing import prepare
+    from fovtui.protocols.design import read_design
+    from fovtui.protocols.run.loop import Run
 
-    prepared, listener = prepare(read_plan(Path(design))), _warning_listener()
-    for note in prepared.notes:
-        listener.told(note)
-    with Study(Path(study or prepared.plan.study or "fovtui.db")) as opened:
-        return _made(prepared.run(opened, listener))
-
-
-def _made(result: "RunResult") -> int:
-    if result.failed:
-        warnings.warn(f"{count(result.failed, 'episode')} failed. The study holds the reasons.", stacklevel=3)
-    return result.made
+    with Run(read_design(Path(design))) as planned:
+        planned.find_models()
+        for note in planned.notes:
+            warnings.warn(with_flags(note), stacklevel=2)
+        with Study(Path(study or planned.design.run.get("study", "fovtui.db"))) as opened:
+            return _start(planned, opened)
 
 
-def _warning_listener() -> "RunListener":
-    from fovtui.protocols.run.loop import RunListener
+def _start(planned: "Run", study: Study) -> int:
+    from fovtui.protocols.run.tasks import RunListener
 
     class Warns(RunListener):
         def told(self, message: str) -> None:
             warnings.warn(with_flags(message), stacklevel=2)
 
-    return Warns()
+    result = planned.start(study, Warns())
+    if result.failed:
+        warnings.warn(f"{count(result.failed, 'episode')} failed. The study holds the reasons.", stacklevel=3)
+    return result.made
 
 
 def tables(
     study: StrPath = "fovtui.db", *, searchers: Sequence[str] = (), conditions: Sequence[str] = (), all: bool = False
 ) -> dict[str, "pd.DataFrame"]:
     """The tables that `fovtui export --format csv` writes. With `all`, also what the report does not measure."""
-    from fovtui.formats import exporting
+    from fovtui.formats import exporter
 
     with Study(Path(study), create=False) as opened:
-        return exporting.tables(opened, _listed(searchers), _listed(conditions), everything=all)
+        return exporter.tables(opened, _listed(searchers), _listed(conditions), everything=all)
 
 
 def report(study: StrPath = "fovtui.db", **options: Any) -> "Report":

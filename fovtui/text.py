@@ -1,7 +1,9 @@
 """Text from users and models, made safe to show."""
 
 import re
+from collections.abc import Iterable
 
+_SETTING = re.compile(r"⟨([a-z_]+?)_?⟩")
 _VISIBLE = dict.fromkeys((*range(32), *range(127, 160), *range(55296, 57344)), "�")
 _VISIBLE |= {ord("\n"): "\n", ord("\t"): " ", ord("\r"): ""}
 
@@ -55,7 +57,7 @@ def with_flags(message: str) -> str:
     >>> with_flags("Raise ⟨max_tokens⟩, or pass ⟨memory⟩ 3.")
     'Raise --max-tokens, or pass --memory 3.'
     """
-    return re.sub(r"⟨([a-z_]+)⟩", lambda setting: "--" + setting[1].replace("_", "-"), message)
+    return _SETTING.sub(lambda setting: "--" + setting[1].replace("_", "-"), message)
 
 
 def with_fields(message: str) -> str:
@@ -66,4 +68,41 @@ def with_fields(message: str) -> str:
     """
     message = re.sub(r"`[^`]*`|⟨study⟩", lambda command: with_flags(command[0]), message)
     message = re.sub(r"⟨no_([a-z_]+)⟩", r"“\1: no”", message)
-    return re.sub(r"⟨([a-z_]+)⟩", lambda setting: f"“{setting[1].replace('_', ' ')}”", message)
+    return _SETTING.sub(lambda setting: f"“{setting[1].replace('_', ' ')}”", message)
+
+
+def without_credentials(server: str) -> str:
+    """
+    >>> without_credentials("https://me:secret@lab:8000/v1?key=secret"), without_credentials("me:secret@lab")
+    ('https://lab:8000/v1', 'lab')
+    """
+    return re.sub(r"^(\w+://)?.*@", r"\1", server.partition("?")[0])
+
+
+def with_keys(message: str) -> str:
+    """A message about a design file, which has keys where the command has flags."""
+    return _SETTING.sub(lambda setting: f"`{setting[1].replace('_', '-')}`", message)
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    """
+    >>> listed("abca")
+    'a, b and c'
+    """
+    *first, last = dict.fromkeys(names)
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def one_line(text: str) -> str:
+    """A name from the study, fit for a cell or a legend."""
+    return printable(text).replace("\n", " ")
+
+
+def shortened(name: str, most: int) -> str:
+    """Without its middle, since labels that begin alike differ at the end.
+
+    >>> shortened("qwen3-vl-2b memory=3", 12)
+    'qwen…emory=3'
+    """
+    name, head = one_line(name), most // 3
+    return name if len(name) <= most else f"{name[:head]}…{name[head + 1 - most :]}"

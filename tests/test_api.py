@@ -2,9 +2,12 @@ import json
 import random
 
 import pytest
+from PIL import Image
 
 import fovtui
-from fovtui.study.reading import read_records
+from fovtui.study.filters import count_episodes
+from fovtui.study.groups import list_groups
+from fovtui.study.read import read_records
 
 
 def wanderer(turn):
@@ -26,6 +29,38 @@ def test_a_searcher_of_your_own_runs_resumes_and_is_reported(tmp_path, cli):
     [group] = json.loads(cli("report", "--format", "json").stdout)["groups"]
     assert (group["searcher"], group["declared_absent"], group["fixations_absent"]) == ("mine", 1, 3)
     assert fovtui.report(study).groups["d_prime"][0] == group["d_prime"]
+
+
+class Scanner:
+    def __init__(self, looks):
+        self.limits = {"looks": looks}
+
+    def __call__(self, turn):
+        return fovtui.absent() if len(turn.steps) == self.limits["looks"] else fovtui.look(0.1 * len(turn.steps), 0.5)
+
+
+def test_a_function_resumes_only_if_it_repeats_its_episodes(study):
+    def run(function, name="s", limit=4, **options):
+        return fovtui.run(function, name, study.path, conditions="crop", seeds=1, limit=limit, **options)
+
+    assert run(Scanner(2)) == 4
+    for other, limit in (Scanner(9), 6), (Scanner(1), 6), (Scanner(9), 4), (lambda turn: "Hm.", 6):
+        with pytest.raises(fovtui.FovtuiError, match=r"does not repeat episode \d of s.*another name.*resume=True"):
+            run(other, limit=limit)
+    assert count_episodes(study) == 4
+    assert run(Scanner(2), limit=6) == 2 and count_episodes(study) == 6
+    assert run(Scanner(9), settings={"looks": 9}) == 4
+    assert run(Scanner(9), limit=8, resume=True) == 2
+    assert [(group.label, group.episodes) for group in list_groups(study)] == [("s", 8), ("s (looks=9)", 4)]
+
+
+def test_a_function_is_refused_when_no_episode_can_be_made_again(study, tmp_path):
+    for name in "old", "new":
+        Image.new("RGB", (64, 48), len(name) + ord(name[0])).save(tmp_path / f"{name}.png")
+    fovtui.run(Scanner(1), "s", study.path, scenes=tmp_path / "old.png", target="cup", seeds=1)
+    study.query("UPDATE trials SET picture = NULL, source = NULL")  # as an import without its pictures has them
+    with pytest.raises(fovtui.FovtuiError, match="No episode of s can be made again"):
+        fovtui.run(Scanner(1), "s", study.path, scenes=tmp_path / "new.png", target="cup", seeds=1)
 
 
 def test_mistakes_are_named(tmp_path):

@@ -12,11 +12,10 @@ from PIL import Image
 
 from fovtui.cli import build
 from fovtui.protocols.pilot.design import fix_design
-from fovtui.protocols.pilot.options import PilotOptions
 from fovtui.protocols.pilot.session import join
 from fovtui.search.episode import Directive, Episode, Step, absent, look
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -76,9 +75,9 @@ def simulate_session(arguments):
     """Stands in for the person at `fovtui play`. The design and the order of trials are the real ones."""
     play = typer.main.get_command(build()).commands["play"]
     given, _, _ = play.make_parser(typer.Context(play)).parse_args(arguments)
-    trials = int(given["trials"]) if "trials" in given else None
+    asked = {"conditions": given["condition"], "trials": int(given["trials"])} if "trials" in given else {}
     with Study(given["study"]) as study:
-        design = fix_design(study, PilotOptions(conditions=given.get("condition"), trials=trials), "half-cells")
+        design = fix_design(study, asked, "half-cells")
         stream = random.Random(given["participant"])
         add_records(study, [simulated_search(each, stream) for each in join(study, design, given["participant"])])
 

@@ -90,12 +90,15 @@ def test_its_designs_resume_with_nothing_to_do(format_1, quick_cli, tiny_models)
     quick_cli("run", *local, "--limit", 2, "--seeds", 2, "-c", "gist-16")
     with MockServer().follow({}) as server:
         quick_cli("run", "--model", "m", "--server", server.url, "--thinking", "--limit", 4, "--seeds", 2, "-c", "crop")
-    assert fovtui.run(lambda turn: fovtui.absent(), "wanderer", format_1, seeds=2, limit=8) == 0
+    with pytest.raises(fovtui.FovtuiError, match="does not repeat"):
+        fovtui.run(lambda turn: fovtui.absent(), "wanderer", format_1, seeds=2, limit=9)
+    assert fovtui.run(lambda turn: fovtui.absent(), "wanderer", format_1, seeds=2, limit=8, resume=True) == 0
     assert contents() == before
 
 
 def test_format_2_opens_whole_and_imports_whole(format_2, quick_cli):
-    exported = lines((FORMAT_2 / "study.jsonl").read_text(encoding="utf-8"))
+    # Without a field that was always null, and no part of the format.
+    exported = lines((FORMAT_2 / "study.jsonl").read_text(encoding="utf-8").replace(',"prompt_name":null', ""))
     assert sum(item["type"] == "episode" for item in exported) == 87
     assert_holds(lines(quick_cli("export", "--format", "jsonl").out), exported)
     for number, source in enumerate([FORMAT_2 / "study.jsonl", format_2]):
@@ -116,6 +119,14 @@ def test_the_designs_that_format_2_kept_resume_with_nothing_to_do(format_2, quic
         (tmp_path / "kept.toml").write_text(design, encoding="utf-8")
         assert "nothing to do" in quick_cli("run", "kept.toml").err
     assert (keys(format_2, "searchers"), column(format_2, "SELECT id FROM episodes")) == before
+
+
+def test_a_function_of_format_2_goes_on_under_its_checksum(format_2):
+    settings = {"code_sha256": "f9a56e03d711e43ffe664028"}
+    assert (
+        fovtui.run(lambda turn: fovtui.absent(), "wanderer", format_2, seeds=1, limit=4, settings=settings, resume=True)
+        == 0
+    )
 
 
 ONE_EPISODE = ["--limit", 1, "--seeds", 1, "-c", "sharp"]

@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fovtui.analysis.answers import Side
 from fovtui.analysis.arrays import Row, mean, median
-from fovtui.analysis.data.episodes import TOLERANCES_DEG, Group
-from fovtui.analysis.data.trials import STRATA
-from fovtui.analysis.differences import Side
+from fovtui.analysis.dataset import Dataset
+from fovtui.analysis.episodes import STRATA, TOLERANCES_DEG, Group
 from fovtui.analysis.estimates import tfp_interval
-from fovtui.analysis.loading import Dataset
 from fovtui.analysis.measures.catalog import NOTABLE_DELTA
 from fovtui.analysis.measures.gaze import DIRECTION_BINS, GAZE, TURN_BINS, direction_counts, turn_counts
 from fovtui.analysis.measures.group import tfp_by_trial
-from fovtui.locations import public_labels
 from fovtui.search.conditions import GEISLER_PERRY, SHARP, blur_factor
 from fovtui.searchers.identity import Identity, labels
 
@@ -110,7 +108,7 @@ def temperatures(measured: Measured) -> Iterator[Row]:
         if isinstance(settings.pop("temperature", None), int | float):
             sweeps[Identity(group.identity.name, group.identity.kind, settings), group.condition].append(group)
     sweeps = {key: groups for key, groups in sweeps.items() if len(groups) > 1}
-    names = public_labels(labels(model for model, _ in sweeps))
+    names = labels(model for model, _ in sweeps)
     for (model, _), groups in sweeps.items():
         for group in sorted(groups, key=lambda group: group.identity.settings["temperature"]):
             swept = {"model": names[model.key], "temperature": group.identity.settings["temperature"]}

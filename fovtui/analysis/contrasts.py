@@ -3,23 +3,84 @@
 The unit is the participant for people. For a model it is the trial, with its seeds averaged.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fovtui.analysis.arrays import Array, Row, distinct, mean
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.data.trials import Trials
-from fovtui.analysis.factors import CONDITION, SET_SIZE, Factor, read_factor
-from fovtui.analysis.stats.student import Interval, mean_interval, share_bounds, slope_interval, welch_interval
+from fovtui.analysis.episodes import Group, Trials
+from fovtui.analysis.stats.intervals import Interval, mean_interval, share_bounds, slope_interval, welch_interval
 from fovtui.errors import InputError
 
 MEASURED = ("accuracy", "response_ms", "fixations")
 MOST_LEVELS = 30  # to contrast in pairs; a numeric factor with more has only its slope
 _BLOCKS = 5
 _CELL_COLUMNS = ("searcher", "rater", "present", "n", *MEASURED)
+
+
+CONDITION, SET_SIZE = "condition", "set_size"
+
+
+class Factor(NamedTuple):
+    levels: list[Any]  # in order
+    codes: Array  # each episode's index in `levels`, or −1 if it has none
+
+    @property
+    def is_numeric(self) -> bool:
+        return not any(isinstance(level, str) for level in self.levels)
+
+
+def factor_levels(groups: Sequence[Group], trials: Trials) -> dict[str, set[Any]]:
+    """The factors that these groups' episodes have, besides the condition, in order of name."""
+    used = {number for group in groups for number in group.attempted["trial"].tolist()}
+    own = (each for group in groups for each in group.attempted["factors"] if each)
+    levels: dict[str, set[Any]] = {}
+    for factors in (*(trials.listed[number].factors for number in used), *own):
+        for name, level in factors.items():
+            levels.setdefault(name, set()).add(level)
+    return {name: levels[name] for name in sorted(levels) if name != CONDITION}
+
+
+def find_factors(typed: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The factors that a user means. The condition is always one, and is left out."""
+
+    def plain(name: str) -> str:
+        return "_".join(name.casefold().replace("-", " ").split())
+
+    spellings = {plain(name): name for name in (*known, CONDITION)}
+    if unknown := [text for text in typed if plain(text) not in spellings]:
+        raise InputError(
+            f"The study has no factor {unknown[0]!r}. ⟨by⟩ can be: {', '.join(spellings.values())}. Factors are the"
+            " further columns of a scene list or a fixation table."
+        )
+    found = dict.fromkeys(text if text in known else spellings[plain(text)] for text in typed)
+    return [name for name in found if name != CONDITION]
+
+
+def read_factor(name: str, groups: Sequence[Group], trials: Trials) -> Factor:
+    """Over the groups' attempted episodes, one group after another. An episode's own level comes before its trial's."""
+    if name == CONDITION:
+        sizes = [len(group.attempted) for group in groups]
+        return Factor([group.condition for group in groups], np.repeat(np.arange(len(groups)), sizes))
+    values = [
+        own.get(name, trials.listed[number].factors.get(name))
+        for group in groups
+        for own, number in zip(group.attempted["factors"], group.attempted["trial"].tolist(), strict=True)
+    ]
+    codes = {level: code for code, level in enumerate(ordered(values))}
+    return Factor(list(codes), np.array([codes.get(value, -1) for value in values], int))
+
+
+def ordered(values: Iterable[Any]) -> list[Any]:
+    """A factor's levels.
+
+    >>> ordered(["b", 12.0, None, 3.5, 12])
+    [3.5, 12, 'b']
+    """
+    found = sorted(set(values) - {None}, key=lambda level: (isinstance(level, str), level))
+    return [int(level) if isinstance(level, float) and level.is_integer() else level for level in found]
 
 
 class CellMean(NamedTuple):
@@ -35,7 +96,7 @@ class CellMean(NamedTuple):
         return {"present": self.present, "measure": self.measure, "n": n, "mean": value, "ci_low": low, "ci_high": high}
 
 
-class Within:
+class WithinSearcher:
     def __init__(self, groups: Sequence[Group], trials: Trials, by: Sequence[str]) -> None:
         """`groups` are one searcher's, from the clearest condition to the poorest."""
 

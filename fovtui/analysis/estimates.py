@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fovtui.analysis.answers import DETECTION, TRIAL, Side, from_rates
 from fovtui.analysis.arrays import Array, Row, distinct, median
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.differences import DETECTION, TRIAL, Side, from_rates
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.measures.group import MEANS, TFP_STEPS, Sample, counts, for_medians, hit_by, tfp_curve
 from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
-from fovtui.analysis.stats.jackknife import Mean, half_width, variances
-from fovtui.analysis.stats.student import ALPHA, share_bounds
+from fovtui.analysis.stats.intervals import ALPHA, Mean, half_width, share_bounds, variances
 from fovtui.search.frame import HIT_MARGIN_DEG
 
 Bounds = list[float] | None

@@ -6,18 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from fovtui.analysis.answers import TRIAL, Side
 from fovtui.analysis.arrays import Array, Row, distinct, equal_pairs
-from fovtui.analysis.data.episodes import Episodes, Group
-from fovtui.analysis.data.scanpaths import Scanpaths
-from fovtui.analysis.data.trials import Trials
-from fovtui.analysis.differences import TRIAL, Side
+from fovtui.analysis.compare import pair
+from fovtui.analysis.episodes import Episodes, Group, Scanpaths, Trials
 from fovtui.analysis.estimates import interval
-from fovtui.analysis.measures.clusters import cluster_centers
 from fovtui.analysis.measures.group import Sample
 from fovtui.analysis.measures.multimatch import DIMENSIONS, FRAME, multimatch_pairs
-from fovtui.analysis.measures.sequences import edit_distances, sequence_scores
-from fovtui.analysis.references import pair
-from fovtui.analysis.stats.jackknife import Mean
+from fovtui.analysis.measures.sequences import cluster_centers, edit_distances, sequence_scores
+from fovtui.analysis.stats.intervals import Mean
 from fovtui.search.frame import HEIGHT, WIDTH
 from fovtui.stimuli.coco_search18.paper import listed_trials
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fovtui.analysis.arrays import Array, Row, distinct
-from fovtui.analysis.data.episodes import Episodes, Group, first_hit
-from fovtui.analysis.data.trials import Trials
-from fovtui.analysis.references import Pairing, pair
+from fovtui.analysis.compare import Pairing, pair
+from fovtui.analysis.episodes import Episodes, Group, Trials, first_hit
 from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
-from fovtui.analysis.stats.student import ALPHA, t_quantile
+from fovtui.analysis.stats.intervals import ALPHA, t_quantile
 
 MODELLED = ("entropy_bits", "amplitude_deg", "fixations", "tfp_1")
 

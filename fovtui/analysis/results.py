@@ -1,41 +1,52 @@
 """Every measure of every group in a study, computed once for all the ways of showing it."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from fovtui.analysis import breakdowns
+from fovtui.analysis.answers import Side
 from fovtui.analysis.arrays import Row
-from fovtui.analysis.comparison import KEYS, Comparison, compare
-from fovtui.analysis.contrasts import Within
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.differences import Side
+from fovtui.analysis.compare import KEYS, NO_REFERENCE, Comparison, choose_reference, compare, pair
+from fovtui.analysis.contrasts import WithinSearcher, factor_levels, find_factors
+from fovtui.analysis.dataset import Dataset, load
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.estimates import describe
-from fovtui.analysis.examples import Example, read_examples
-from fovtui.analysis.factors import factor_levels, find_factors
 from fovtui.analysis.field import field_rows, published_rows
-from fovtui.analysis.loading import Dataset, load, named_searchers
-from fovtui.analysis.measures.blanks import explain_blanks, explain_no_reference
-from fovtui.analysis.measures.catalog import RULES
+from fovtui.analysis.measures.catalog import MEASURES, RULES
 from fovtui.analysis.mixed import fit_mixed_models
-from fovtui.analysis.notes import gate_note, limits_note, stuck_notes, study_notes
-from fovtui.analysis.options import ReportOptions
-from fovtui.analysis.references import NO_REFERENCE, choose_reference, find_searcher, pair
+from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
+from fovtui.errors import InputError
 from fovtui.formats.coco_search18.reference import adopt_reference
-from fovtui.study.columns import pilot_facts
-from fovtui.study.matching import as_stored
+from fovtui.options import ReportOptions, as_list
+from fovtui.search.episode import STUCK_LOOKS
+from fovtui.study.filters import named_searchers
+from fovtui.study.participants import read_participants
+from fovtui.study.read import pilot_facts, record_by_id
+from fovtui.study.records import Record
+from fovtui.study.resume import corner_note, cornered_trials, shard_warnings
+from fovtui.study.searchers import read_searchers, searcher_labels
 from fovtui.study.store import Study
-from fovtui.text import count
+from fovtui.study.trials import as_stored
+from fovtui.text import count, with_flags
 
 if TYPE_CHECKING:
     from fovtui.stimuli.sets import SceneSet
+
+
+class Example(NamedTuple):
+    group: Group
+    right: bool
+    record: Record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +56,7 @@ class Results:
     dataset: Dataset
     measured: dict[Group, Row]
     comparisons: dict[Group, Comparison]
-    within: list[Within]  # one for each searcher
+    within: list[WithinSearcher]  # one for each searcher
     levels: dict[str, set[Any]]  # of each factor
     field: list[Row]
     mixed_models: list[Row]
@@ -57,6 +68,11 @@ class Results:
     def factors(self) -> list[str]:
         """Those that `by` could name."""
         return list(self.levels)
+
+    @property
+    def representative(self) -> dict[Group, Row]:
+        """Without the watched groups, whose episodes were picked by hand, unless there are no others."""
+        return {group: row for group, row in self.measured.items() if not group.is_watched} or self.measured
 
     @cached_property
     def references(self) -> dict[Group, Group]:
@@ -126,23 +142,27 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
         wanted, given["scenes"] = named_trials(os.fspath(scenes), given.get("target")), Path(scenes).resolve().name
     elif scenes is not None:
         wanted, given["target"], given["scenes"] = scenes.trials, scenes.target, scenes.name
+    for name in "searcher", "condition", "by":
+        given[name] = as_list(given.get(name) or ())
     options = ReportOptions(**given)
     wanted = wanted and as_stored(study, wanted, to_store=False)
     adopt_reference(study, wanted or ())
     with study.transaction(write=False):
-        dataset = load(study, wanted, options)
-        notes, examples, procedure = list(study_notes(study)), read_examples(study, dataset.groups), pilot_facts(study)
+        dataset, labels = load(study, wanted, options), searcher_labels(study)
+        notes, examples, procedure = (
+            list(study_notes(study, dataset)),
+            read_examples(study, dataset.groups),
+            pilot_facts(study),
+        )
+        named = [labels[row] for text in options.searcher for row in named_searchers(study, text)]
+        chosen = options.reference and _reference_label(study, options.reference)
+
     groups, trials = dataset.groups, dataset.trials
     levels = factor_levels(groups, trials)
-    chosen = options.reference if options.reference is None else find_searcher(options.reference, dataset)
-    options = replace(
-        options,
-        reference=chosen,
-        by=find_factors(options.by, list(levels)),
-        searcher=[label for text in options.searcher for label in named_searchers(text, dataset.searchers)],
-    )
+    by = find_factors(options.by, list(levels))
+    options = replace(options, reference=chosen, by=by, searcher=named, condition=list(options.condition))
     within = [
-        Within(list(own), trials, options.by)
+        WithinSearcher(list(own), trials, options.by)
         for _, own in groupby((group for group in groups if not group.is_watched), lambda group: group.searcher)
     ]
     references = {group: other for group in groups if (other := choose_reference(group, dataset, chosen))}
@@ -183,11 +203,124 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
     )
 
 
+def _reference_label(study: Study, text: str) -> str:
+    if text.strip().casefold() == NO_REFERENCE and text not in searcher_labels(study).values():
+        return NO_REFERENCE
+    found = [read_searchers(study)[row] for row in named_searchers(study, text)]
+    if len(found) > 1:
+        choices = ", ".join(repr(each.label) for each in found)
+        raise InputError(f"Several searchers are called {text!r}. The reference can be: {choices}.")
+    if found[0].watched:
+        raise InputError(f"The episodes of {found[0].label} were picked by hand, so it cannot be the reference.")
+    return str(found[0].label)
+
+
 def _row(group: Group, values: Row, comparison: Comparison | None, chosen: str | None) -> Row:
     row = group.names | {"kind": group.identity.kind} | values
     row |= comparison.values if comparison else dict.fromkeys(KEYS)
     row |= {f"verdict_{name}": comparison.verdicts[name].answer if comparison else None for name in RULES}
-    blanks = list(explain_blanks(group, row))
-    if not comparison and chosen not in (group.searcher, NO_REFERENCE) and (chosen or not group.is_people):
-        blanks.append(explain_no_reference(group, chosen))
-    return row | {"blanks": blanks}
+    reasons = *explain_blanks(group, row), why_unboxed(group, row), why_uncompared(group, row, chosen)
+    return row | {"blanks": list(filter(None, reasons))}
+
+
+def study_notes(study: Study, dataset: Dataset) -> Iterator[str]:
+    """What a reader must know before trusting the numbers."""
+    yield from shard_warnings(study)
+    for label, searcher in {group.searcher: group.identity for group in dataset.groups if not group.is_people}.items():
+        if cornered_trials(study, searcher) and not searcher.watched:
+            yield with_flags(corner_note(label, searcher))
+    if excluded := [person for person in read_participants(study) if person.excluded]:
+        names = [f"{person.id}: {person.reason}" if person.reason else person.id for person in excluded]
+        between = "; " if any(person.reason for person in excluded) else ", "
+        yield f"Left out: {count(len(excluded), 'excluded participant')} ({between.join(names)})."
+
+
+def stuck_notes(measured: dict[Group, Row]) -> Iterator[str]:
+    stuck, episodes = Counter[str](), Counter[str]()
+    for group, row in measured.items():
+        stuck[group.searcher] += row["n_stuck"]
+        episodes[group.searcher] += len(group.attempted)
+    for searcher, number in (+stuck).items():
+        yield (
+            f"Stuck: {searcher} repeated one LOOK {STUCK_LOOKS} or more times in a row, in {number:,} of"
+            f" {count(episodes[searcher], 'episode')}."
+        )
+
+
+def gate_note(measured: dict[Group, Row]) -> str:
+    removed: dict[str, set[int]] = {}
+    for group, row in measured.items():
+        if row["n_existence_present"] + row["n_existence_absent"]:
+            removed.setdefault(group.searcher, set()).update(group.attempted["unit"][group.attempted["gated"]].tolist())
+    listed = "; ".join(f"{count(len(trials), 'trial')} from {searcher}" for searcher, trials in removed.items())
+    return f"The gate removed {listed or 'nothing: no model was asked the existence question'}."
+
+
+def limits_note(measured: dict[Group, Row], least: float | None, most: float | None) -> str:
+    fast, slow = (sum(row[key] for row in measured.values()) for key in ("n_too_fast", "n_too_slow"))
+    parts = [] if least is None else [f"{fast:,} under {least:,g} ms"]
+    parts += [] if most is None else [f"{slow:,} over {most:,g} ms"]
+    episodes = count(sum(len(group.attempted) for group in measured if group.is_people), "episode")
+    return f"The limits on response time removed {fast + slow:,} of people's {episodes}: {' and '.join(parts)}."
+
+
+_MOST = 6
+
+
+def read_examples(study: Study, groups: Sequence[Group]) -> list[Example]:
+    """For each searcher whose steps were recorded, a right and a wrong answer of middling length."""
+    return list(islice(_examples(study, groups), _MOST))
+
+
+def _examples(study: Study, groups: Sequence[Group]) -> Iterator[Example]:
+    shown = set()
+    for group in sorted(groups, key=lambda group: not group.identity.is_prompted):
+        episodes = group.attempted
+        for right in (True, False):
+            chosen = np.flatnonzero(episodes["measured"] & (episodes["right"] == right))
+            if len(chosen) and (group.searcher, right) not in shown and not group.is_watched:
+                shown.add((group.searcher, right))
+                middle = chosen[np.argsort(episodes["fixations"][chosen], kind="stable")[len(chosen) // 2]]
+                record = record_by_id(study, int(episodes["episode_id"][middle]))
+                if record and record.episode.steps:
+                    yield Example(group, right, record)
+
+
+def explain_blanks(group: Group, row: Row) -> Iterator[str]:
+    if not row["n_present"] + row["n_absent"]:
+        if row["n_unscored"]:
+            yield "Nothing is scored: it is not known whether the targets are present."
+        elif row["n_too_fast"] + row["n_too_slow"]:
+            yield "No measures: no episode is within the limits on response time."
+        else:
+            yield f"No measures: every episode {'failed or was gated out' if row['n_gated'] else 'failed'}."
+        return
+    if not group.decides:
+        yield "No decision measures: these scanpaths come without an answer."
+    for key, measure in MEASURES.items():
+        if key == "found_on_target" and not group.decides:
+            continue
+        if (blank := measure.blank) and row[key] is None and row[blank.given] is not None:
+            yield blank.eye_tracker_reason if group.eye_tracked and blank.eye_tracker_reason else blank.reason
+    if row["n_present"] and row["reference"] and 0 < row["n_shared_present_trials"] < FEWEST_FOR_INTERVAL:
+        yield f"No intervals: they take {FEWEST_FOR_INTERVAL} present trials in common with the reference."
+
+
+def why_unboxed(group: Group, row: Row) -> str | None:
+    if row["tfp_curve"] and (unboxed := int((~group.present["boxed"]).sum())):
+        return f"Finding measures leave out {unboxed:,} of the present episodes: their trials have no target box."
+    return None
+
+
+def why_uncompared(group: Group, row: Row, chosen: str | None) -> str | None:
+    """None for a group that was compared, and for one that nobody would expect to be."""
+    if row["reference"]:
+        lacking = row["n_present"] and not row["n_shared_present_trials"]
+        return "No comparison: there is no present trial in common with the reference." if lacking else None
+    if chosen in (group.searcher, NO_REFERENCE) or (group.is_people and not chosen):
+        return None
+    if group.is_watched:
+        return "No comparison: watched episodes were picked by hand."
+    if chosen:
+        return f"No comparison: {chosen} has no episodes to report under this condition."
+    return "No comparison: no people searched these trials, with an eye tracker or under this condition."

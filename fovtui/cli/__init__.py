@@ -7,26 +7,18 @@ from collections.abc import Iterable
 
 import typer
 
-from fovtui.cli.common import say
-from fovtui.cli.repeats import refuse_repeats
+from fovtui.cli.options import refuse_repeats
+from fovtui.cli.output import say
 from fovtui.errors import Cancelled, FovtuiError
 
-# Command name: its module here, which has either a `command` function or a Typer group called `app`.
+# Each command's module. It has either a function of that name, or a Typer group called `app`.
 COMMANDS = {
-    "watch": "watch",
-    "play": "play",
-    "duel": "duel",
-    "participants": "participants",
-    "check": "check",
-    "run": "run",
-    "groups": "groups",
-    "report": "report",
-    "import": "import_",
-    "export": "export",
-    "glimpse": "glimpse",
+    **dict.fromkeys(["watch", "play", "duel"], "screens"),
+    **{name: name for name in ("participants", "check", "run", "groups", "report")},
+    **dict.fromkeys(["import", "export", "glimpse"], "files"),
     "models": "models",
     "scenes": "scenes",
-    "doctor": "doctor",
+    "doctor": "screens",
 }
 
 
@@ -44,13 +36,13 @@ def build(commands: Iterable[str] = COMMANDS) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    app.callback(invoke_without_command=True)(importlib.import_module("fovtui.cli.commands.home").command)
+    app.callback(invoke_without_command=True)(importlib.import_module("fovtui.cli.commands.screens").home)
     for name in commands:
         module = importlib.import_module(f"fovtui.cli.commands.{COMMANDS[name]}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name)(getattr(module, "import_" if name == "import" else name))
     refuse_repeats(app)
     return app
 

@@ -3,15 +3,16 @@
 import hashlib
 import io
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from PIL import Image
 
-from fovtui.engines import defaults
 from fovtui.errors import FovtuiError
+from fovtui.options import GroupOptions
 
 
 class EngineFault(FovtuiError):
@@ -27,6 +28,7 @@ class Picture:
     """An RGB image in a conversation. Reuse the object: what an engine derives from it is computed once."""
 
     image: Image.Image
+    encoded: bytes | None = None  # its JPEG, if that has been made
 
     @cached_property
     def digest(self) -> str:
@@ -34,6 +36,8 @@ class Picture:
 
     @cached_property
     def jpeg(self) -> bytes:
+        if self.encoded:
+            return self.encoded
         buffer = io.BytesIO()
         self.image.save(buffer, "JPEG", quality=95)
         return buffer.getvalue()
@@ -50,11 +54,12 @@ class Message:
 class Request:
     messages: tuple[Message, ...]
     seed: int = 0
-    temperature: float = defaults.TEMPERATURE
-    top_p: float = defaults.TOP_P
-    top_k: int = defaults.TOP_K
-    min_p: float = defaults.MIN_P
-    max_tokens: int = defaults.MAX_TOKENS  # of the answer
+    temperature: float = GroupOptions.temperature
+    # Every study records these three, so changing one splits groups.
+    top_p: float = 0.95
+    top_k: int = 20
+    min_p: float = 0.0
+    max_tokens: int = GroupOptions.max_tokens  # of the answer
     thinking_budget: int = 0  # tokens of reasoning before it is closed for the model; 0 turns thinking off
     grammar: str | None = None  # GBNF that the answer, not the reasoning, must follow
 
@@ -95,6 +100,7 @@ class Event:
 
     kind: Literal["status", "reasoning", "answer"]
     text: str
+    fault: str = ""  # what went wrong, if the engine is trying again
 
 
 Listener = Callable[[Event], None]
@@ -104,19 +110,34 @@ def ignore(event: Event) -> None:
     """The listener for when nobody watches."""
 
 
-class Engine(Protocol):
+class Engine(ABC):
+    """Making one is cheap, and gives its identity. `load` does what is slow."""
+
     @property
+    @abstractmethod
     def identity(self) -> dict[str, Any]:
         """What defines the model, as JSON. Local files give `model_sha256`, `projector_sha256` and `quantization`."""
 
     @property
+    @abstractmethod
     def provenance(self) -> dict[str, Any]:
-        """How it runs, as JSON. A local engine gives `device`, `threads` and versions.
+        """How it runs, as JSON. `context_tokens` is the most that one conversation may grow to."""
 
-        `context_tokens` is the most that one conversation may grow to.
-        """
+    @abstractmethod
+    def load(self, listen: Listener = ignore, cancel: threading.Event | None = None, jobs: int = 1) -> None:
+        """Get ready for so many threads to ask at once. `provenance` may then give fewer `replies_at_once`."""
 
+    @abstractmethod
     def reply(self, request: Request, listen: Listener = ignore, cancel: threading.Event | None = None) -> Reply:
         """Raises `Cancelled`, an `EngineFault`, or another `FovtuiError` when no later request can succeed either."""
 
+    @abstractmethod
     def close(self) -> None: ...
+
+    def picture(self, image: Image.Image) -> Picture:
+        """A glimpse, in the form that is best kept for this engine."""
+        return Picture(image)
+
+    def shortfall(self, memory: int | None = None) -> str | None:
+        """What to tell the user if the longest episode may not fit. `memory` is how many glimpses it keeps."""
+        return None

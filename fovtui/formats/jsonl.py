@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict, replace
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from msgspec import DecodeError, Meta, Raw, Struct
 from msgspec.json import Decoder
@@ -27,16 +27,25 @@ from fovtui.formats.fields import (
 from fovtui.formats.outputs import Export, Written, text_output
 from fovtui.formats.sources import Source
 from fovtui.hashing import canonical
-from fovtui.locations import public
 from fovtui.search.episode import Outcome, Step
 from fovtui.search.frame import HEIGHT, WIDTH, Box, Point
 from fovtui.searchers.identity import Identity, Kind
+from fovtui.stimuli.generated.recipes import is_recipe
 from fovtui.stimuli.trial import Trial
-from fovtui.study.blobs import pack_durations, pack_fixations
-from fovtui.study.contents import Hidden, Incoming, contents
-from fovtui.study.packed import Packed
-from fovtui.study.records import PILOT, SHARD, Answer, Item, Note, Participant, Record, Role, Sighting
-from fovtui.study.sharing import public_detail, public_note, public_searcher, public_trial
+from fovtui.study.contents import Hidden, Incoming, Packed, contents, exported_searcher
+from fovtui.study.records import (
+    PILOT,
+    SHARD,
+    Answer,
+    Item,
+    Note,
+    Participant,
+    Record,
+    Role,
+    Sighting,
+    pack_durations,
+    pack_fixations,
+)
 from fovtui.study.store import Study
 
 VERSION = 1  # a field that older files lack has a default, and needs no new version
@@ -138,6 +147,7 @@ class _Shard(Struct):
     count: Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
     complete: bool
     options: dict[str, str] = {}
+    searchers: list[str] = []
 
 
 _EPISODE = Decoder(_Episode)
@@ -248,22 +258,28 @@ def read(source: Source) -> Iterator[Incoming]:
     return source.lines(_item)
 
 
+_FIELDS = {Identity: _Searcher.__struct_fields__, Trial: _Trial.__struct_fields__}
+
+
 class Lines:
-    """The fields of one export's lines, without local paths or server addresses."""
+    """The fields of one export's lines. They leave out a picture's path and a server's address."""
 
     def __init__(self) -> None:
         self._shared: dict[int, tuple[object, Any]] = {}
 
-    def _of(self, part: Identity | Trial | dict[str, Any]) -> Any:
-        """A study hands out one object for each searcher, trial and provenance, so each is scrubbed once."""
+    def _of(self, part: Identity | Trial) -> dict[str, Any]:
+        """A study hands out one object for each searcher and trial, so each is worked out once."""
         if id(part) not in self._shared:
-            if isinstance(part, dict):
-                shown = public(part)
-            else:
-                scrubbed = public_trial(part) if isinstance(part, Trial) else public_searcher(part)
-                shown = {field.name: getattr(scrubbed, field.name) for field in fields(scrubbed)}
-            self._shared[id(part)] = part, shown  # kept, so that nothing else gets its id
-        return self._shared[id(part)][1]
+            # A drawn scene keeps its recipe. A picture is found again by its checksum, in a set that holds it.
+            shown = (
+                exported_searcher(part)
+                if isinstance(part, Identity)
+                else part
+                if is_recipe(part.source or "")
+                else replace(part, source=None)
+            )
+            self._shared[id(part)] = part, {name: getattr(shown, name) for name in _FIELDS[type(part)]}
+        return cast(dict[str, Any], self._shared[id(part)][1])
 
     def scanpath(self, record: Record) -> dict[str, Any]:
         """An episode's line, without its provenance and steps."""
@@ -276,12 +292,12 @@ class Lines:
             "role": record.role,
             "started": record.started,
             "outcome": episode.outcome,
-            "reason": public(episode.reason),
+            "reason": episode.reason,
             "fixations": episode.fixations,
             "found": episode.found,
             "durations_ms": record.durations_ms,
             "response_ms": record.response_ms,
-            "factors": public(record.factors),
+            "factors": record.factors,
             "number": record.number,
         }
 
@@ -289,7 +305,7 @@ class Lines:
         match item:
             case Record():
                 steps = [_step_fields(step) for step in item.episode.steps]
-                provenance = self._of(item.provenance)
+                provenance = item.provenance | ({"server": "[address]"} if "server" in item.provenance else {})
                 return {"type": "episode", **self.scanpath(item), "provenance": provenance, "steps": steps}
             case Answer():
                 asked = {"searcher": self._of(item.searcher), "trial": self._of(item.trial), "question": item.question}
@@ -298,15 +314,15 @@ class Lines:
                     **asked,
                     "yes": item.yes,
                     "point": item.point,
-                    "detail": public_detail(item.detail),
+                    "detail": item.detail,
                 }
             case Trial():
                 return {"type": "trial", **self._of(item)}
             case Hidden():
                 return {"type": "hidden", "searcher": self._of(item.searcher)}
             case Note():
-                return {"type": "note", **asdict(public_note(item))}
-        return {"type": type(item).__name__.lower(), **public(asdict(item))}
+                return {"type": "note", **asdict(item)}
+        return {"type": type(item).__name__.lower(), **asdict(item)}
 
 
 def _step_fields(step: Step) -> dict[str, Any]:
@@ -317,7 +333,7 @@ def _step_fields(step: Step) -> dict[str, Any]:
         "reasoning": step.reasoning,
         "answer": step.answer,
         "needed_grammar": step.needed_grammar,
-        "detail": public_detail(step.detail),
+        "detail": step.detail,
     }
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from fovtui.errors import InputError
+from fovtui.files import replacing
 from fovtui.search.episode import FoundFixation
-from fovtui.stimuli.files import replacing
 from fovtui.stimuli.trial import Trial
 from fovtui.study.records import EVERYTHING, Selection
 from fovtui.study.store import is_database

@@ -23,8 +23,8 @@ class Format:
 
 # A file is read as the first format that recognises it.
 FORMATS = (
-    Format("csv", "tidy tables for pandas, R or a spreadsheet", writer="csv_tables:write", suffix=".csv"),
-    Format("study", "another study's file", recognises=lambda source: source.is_database, reader="study_file:read"),
+    Format("csv", "tidy tables for pandas, R or a spreadsheet", writer="csv:write", suffix=".csv"),
+    Format("study", "another study's file", recognises=lambda source: source.is_database, reader="sources:read_study"),
     Format(
         "jsonl",
         "fovtui's JSON Lines, with everything in a study",
@@ -39,7 +39,7 @@ FORMATS = (
         "released",
         "the paper's result folders",
         recognises=lambda source: source.has("target_category") or (source.opening == "{" and source.has("image_id")),
-        reader="released:read",
+        reader="paper_results:read",
     ),
     Format(
         "coco-search18",
@@ -59,8 +59,8 @@ FORMATS = (
         reader="fixation_table:read",
         options=("frame", "stretch", "column"),
     ),
-    Format("gif", "an animation of one episode", writer="pictures:write_gif", suffix=".gif"),
-    Format("png", "the scanpaths of one trial", writer="pictures:write_png", suffix=".png"),
+    Format("gif", "an animation of one episode", writer="animation:write_gif", suffix=".gif"),
+    Format("png", "the scanpaths of one trial", writer="animation:write_png", suffix=".png"),
 )
 READABLE = [each for each in FORMATS if each.reader]
 WRITABLE = {each.name: each for each in FORMATS if each.writer}

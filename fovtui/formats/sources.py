@@ -10,9 +10,10 @@ from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 from fovtui.errors import InputError
-from fovtui.stimuli.files import open_json
+from fovtui.files import open_json
 from fovtui.stimuli.frames import SUFFIXES
 from fovtui.stimuli.trial import Trial
+from fovtui.study.contents import Incoming, contents_of_file
 from fovtui.study.store import is_database
 
 T = TypeVar("T")
@@ -113,3 +114,7 @@ class Source:
                     raise InputError(
                         f"{self.path}, line {number} is not JSON ({cause}). The file may be cut short."
                     ) from error
+
+
+def read_study(source: Source) -> Iterator[Incoming]:
+    return contents_of_file(source.path)

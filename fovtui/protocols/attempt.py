@@ -17,12 +17,11 @@ from fovtui.search.foveation import Glimpse, Scene
 from fovtui.search.frame import DISTANCE_M, HEIGHT, PIXELS_PER_DEGREE, WIDTH
 from fovtui.searchers.base import BrokeOff, Searcher, Turn, for_trial
 from fovtui.searchers.identity import Identity
-from fovtui.searchers.vlm.prompted import ModelSearcher
 from fovtui.stimuli.pictures import open_scene
 from fovtui.stimuli.trial import Trial
 from fovtui.study.records import Record
 from fovtui.study.store import Study
-from fovtui.study.writing import save_progress
+from fovtui.study.write import save_progress
 from fovtui.text import with_flags
 
 
@@ -87,7 +86,6 @@ class SearcherAttempt(Attempt):
             study, Record(identity or searcher.identity, condition, trial, str(seed), provenance=searcher.provenance)
         )
         self.searcher, self.seed = for_trial(searcher, trial), seed
-        self.doubt: str | None = None  # why it failed, if that was only that its points cannot be believed yet
 
     def advance(self, listen: Listener = ignore, cancel: threading.Event | None = None) -> None:
         """Show the searcher its glimpse and apply its answer. After `Cancelled`, the same step can be tried again."""
@@ -105,11 +103,6 @@ class SearcherAttempt(Attempt):
         except BrokeOff as stop:
             # The reason is stored and exported as it is, so it names flags.
             made = (timed(stop.step) if stop.step else episode).end(stop.outcome, with_flags(stop.reason))
-        if made.outcome not in (None, "failed") and isinstance(self.searcher, ModelSearcher):
-            points = [step.directive.point for step in made.steps if step.directive and step.directive.point]
-            self.searcher.searching.note(points)
-            if doubt := self.searcher.searching.doubt(points):
-                self.doubt, made = doubt, replace(made, found=None).end("failed", with_flags(doubt))
         self.save(made)
 
     def finish(self, listen: Listener = ignore, cancel: threading.Event | None = None) -> Record:

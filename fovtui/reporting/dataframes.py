@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fovtui.analysis.arrays import Row
-from fovtui.analysis.data.episodes import first_hit
-from fovtui.analysis.factors import read_factor
-from fovtui.analysis.loading import Dataset
+from fovtui.analysis.contrasts import read_factor
+from fovtui.analysis.dataset import Dataset
+from fovtui.analysis.episodes import first_hit
 from fovtui.analysis.measures.catalog import MEASURES
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.results import Results

@@ -9,21 +9,17 @@ import jinja2
 
 from fovtui.analysis.mixed import fit_mixed_models
 from fovtui.analysis.results import Results
+from fovtui.reporting.contents import contents_of
 from fovtui.reporting.figures.catalog import draw_figures
-from fovtui.reporting.headline import summary
 from fovtui.reporting.methods import methods, prompts
-from fovtui.reporting.opening import opening
-from fovtui.reporting.sections import sections
-from fovtui.reporting.tables import explained_blanks
-from fovtui.reporting.wording import one_line
-from fovtui.text import count, printable
+from fovtui.text import count, one_line, printable
 
 
 def render_html(report: Results) -> str:
     if report.settings.all and not report.settings.mixed_models:
         report = replace(report, mixed_models=fit_mixed_models(report.references, report.dataset.trials))
-    shown = sections(report)
-    names = [*(name for section in shown for name in section.figures), "conditions"]
+    shown = contents_of(report)
+    names = [*(name for section in shown.sections for name in section.figures), "conditions"]
     figures = {image.drawing.name: image for image in draw_figures(report, names)}
     lead = next((figures.pop(name) for name in names[:-1] if name in figures), None)
     environment = jinja2.Environment(
@@ -35,12 +31,15 @@ def render_html(report: Results) -> str:
         report=report,
         study=one_line(report.path.name),
         version=version("fovtui"),
-        opening=opening(report),
-        summary=summary(report),
+        opening=shown.opening,
+        facts=shown.facts,
+        notes=shown.notes,
         lead=lead,
-        sections=[each for each in shown if each.tables or each.more_tables or figures.keys() & set(each.figures)],
+        sections=[
+            each for each in shown.sections if each.tables or each.more_tables or figures.keys() & set(each.figures)
+        ],
         figures=figures,
         methods=methods(report),
         prompts=prompts(report),
-        blanks=explained_blanks(report),
+        blanks=shown.blanks,
     )

@@ -4,21 +4,17 @@ from itertools import groupby
 
 import numpy as np
 
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.data.scanpaths import COLUMNS, ROWS
-from fovtui.analysis.differences import FEWEST_PEOPLE, FEWEST_TRIALS
-from fovtui.analysis.factors import ordered
+from fovtui.analysis.answers import FEWEST_PEOPLE, FEWEST_TRIALS
+from fovtui.analysis.contrasts import ordered
+from fovtui.analysis.episodes import COLUMNS, ROWS, Group
 from fovtui.analysis.measures.catalog import NOTABLE_DELTA, RULES
 from fovtui.analysis.results import Results
 from fovtui.analysis.stats.bootstrap import RESAMPLES
 from fovtui.hashing import canonical, key_of
-from fovtui.locations import without_locations
-from fovtui.reporting.wording import listed, one_line
 from fovtui.search.conditions import GEISLER_PERRY, SHARP, blur_factor, crop_radius
 from fovtui.search.episode import MAX_FIXATIONS
 from fovtui.search.frame import HEIGHT, HIT_MARGIN_DEG, PIXELS_PER_DEGREE, WIDTH
-from fovtui.searchers.base import knows_box
-from fovtui.text import count, printable
+from fovtui.text import count, listed, one_line, printable
 
 _FOUND = {
     "moved": "counted as a last fixation only when it lay more than 1° from the current one",
@@ -114,7 +110,7 @@ def _searcher(groups: list[Group]) -> str:
     text += f" ({settings})." if settings else "."
     if lost := identity.settings.get("not_applied"):
         text += f" The server did not apply the {'settings' if ', ' in lost else 'setting'} for {lost}."
-    if knows_box(identity):
+    if identity.knows_box:
         text += " It knows the box: it saw no pixels, and its evidence was simulated from the target's true place."
     if groups[0].is_watched:
         text += " Its episodes were picked by hand, and enter no comparison."
@@ -129,7 +125,6 @@ def _setting(name: str, value: object) -> str:
         text = text[:12]
     elif len(text) > 60:
         text = f"#{key_of(text)[:6]}"
-    text = without_locations(text)
     words = {"null": "unlimited" if name == "memory" else "not set", "true": "on", "false": "off"}
     return f"{name.replace('_', ' ').replace('sha256', 'SHA-256')} {words.get(text, text)}"
 

@@ -1,6 +1,5 @@
 """The report as plain text, laid out for a width."""
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -9,39 +8,55 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fovtui.analysis.results import Results
-from fovtui.reporting.headline import summary
-from fovtui.reporting.opening import opening
-from fovtui.reporting.sections import sections
-from fovtui.reporting.tables import Table, explained_blanks
-from fovtui.reporting.wording import one_line
+from fovtui.reporting.contents import contents_of
+from fovtui.reporting.numbers import TIE, Cell
+from fovtui.reporting.tables import Table
+from fovtui.text import listed, one_line
 
 _PROSE_WIDTH = 120
+
+
+# The styles that lines are marked with. The Results screen gives them its own colours.
+STYLES = {"heading": "cyan", "notable": "yellow", "differs": "yellow", "alike": "green", "unclear": "none"}
+
+
+def wrapped(text: str, width: int, indent: str = "") -> list[str]:
+    # textwrap counts characters, and some are two cells wide.
+    room = max(width - (cell_len(text) - len(text)), width // 2)
+    return [
+        line.replace(TIE, " ") for line in textwrap.wrap(text, room, subsequent_indent=indent, break_on_hyphens=False)
+    ]
 
 
 def render_text(report: Results, width: int = 10_000) -> Text:
     """With the default width, a row of a table is one line."""
 
     def prose(text: str, style: str = "", indent: str = "") -> list[Text]:
-        # textwrap counts characters, and some are two cells wide.
-        room = max(min(width, _PROSE_WIDTH) - (cell_len(text) - len(text)), min(width, _PROSE_WIDTH) // 2)
-        text = re.sub(
-            r"( ms)? \[\S+, ", lambda kept: kept[0].replace(" ", "\0"), text
-        )  # an interval stays with its value
-        parts = textwrap.wrap(text, room, subsequent_indent=indent, break_on_hyphens=False)
-        return [Text(part.replace("\0", " "), style) for part in parts]
+        return [Text(line, style) for line in wrapped(text, min(width, _PROSE_WIDTH), indent)]
 
-    lines = [line for sentence in opening(report) for line in prose(sentence, "bold", "  ")]
-    if facts := summary(report):
-        lines += [Text(), *prose(" ".join(facts), "dim")]
-    lines += [line for note in report.notes for line in prose(one_line(note), "yellow", "  ")]
-    for table in (table for section in sections(report) for table in section.tables):
+    shown = contents_of(report)
+    lines = [line for sentence in shown.opening for line in prose(sentence, "bold", "  ")]
+    if shown.facts:
+        lines += [Text(), *prose(" ".join(shown.facts), "dim")]
+    lines += [line for note in shown.notes for line in prose(note, "yellow", "  ")]
+    for table in (table for section in shown.sections for table in section.tables):
         lines += [Text(), *prose(table.title, "bold"), *prose(table.caption, "dim"), *table_lines(table, width)]
-    if report.settings.all and (blanks := explained_blanks(report)):
+    if report.settings.all and shown.blanks:
         lines += [Text(), Text("Why some values are missing", "bold")]
-        lines += [line for reason in blanks for line in prose(reason, indent="  ")]
-    elif facts and not report.settings.all:
-        lines += [Text(), *prose("--all adds the long tables, and -o report.html the figures and methods.", "dim")]
+        lines += [line for reason in shown.blanks for line in prose(reason, indent="  ")]
+    if hints := " ".join(_hints(report)):
+        lines += [Text(), *prose(one_line(hints), "dim")]
     return Text("\n").join(lines)
+
+
+def _hints(report: Results) -> Iterator[str]:
+    settings = report.settings
+    if report.measured and not settings.all:
+        yield "--all adds the long tables, and -o report.html the figures and methods."
+    if unused := [name for name, levels in report.levels.items() if name not in settings.by and len(levels) > 1]:
+        yield f"--by can add the contrasts of {listed(unused)}."
+    if not report.references and not settings.reference and len(report.within) > 1:
+        yield "--reference compares the searchers with one of them."
 
 
 def stacked(heading: str) -> list[str]:
@@ -55,25 +70,15 @@ def stacked(heading: str) -> list[str]:
     return min(splits, key=lambda lines: max(map(len, lines))) if len(heading) > 7 else ["", heading]
 
 
-def _split(table: Table) -> list[list[tuple[str, str]]]:
-    """Each cell as its value and its interval, which may be empty."""
-    numbers = range(len(table.row_names), len(table.row_names) + len(table.headings) - table.ends_in_words)
-    parts = [
-        [cell.partition(" [") if at in numbers else (cell, "", "") for at, cell in enumerate(r)] for r in table.rows
-    ]
-    return [[(value, bracket + rest) for value, bracket, rest in row] for row in parts]
-
-
-def _beside(table: Table) -> list[list[list[str]]]:
+def _beside(rows: Sequence[Sequence[Cell]]) -> list[list[list[str]]]:
     """One line for each row. A column's intervals are padded to one width, so that its values line up."""
-    rows = _split(table)
-    widths = [max(len(bounds) for _, bounds in column) for column in zip(*rows, strict=True)]
-    return [[[value + bounds.ljust(room) for (value, bounds), room in zip(row, widths, strict=True)]] for row in rows]
+    widths = [max(len(cell.aside) for cell in column) for column in zip(*rows, strict=True)]
+    return [[[cell.value + cell.aside.ljust(room) for cell, room in zip(row, widths, strict=True)]] for row in rows]
 
 
-def _beneath(table: Table) -> list[list[list[str]]]:
+def _beneath(rows: Sequence[Sequence[Cell]]) -> list[list[list[str]]]:
     """Two lines for each row: the values, and their intervals."""
-    return [[[value for value, _ in row], [bounds.strip() for _, bounds in row]] for row in _split(table)]
+    return [[[cell.value for cell in row], [cell.aside.strip() for cell in row]] for row in rows]
 
 
 def table_lines(table: Table, width: int) -> Iterator[Text]:
@@ -82,23 +87,28 @@ def table_lines(table: Table, width: int) -> Iterator[Text]:
     head = [list(line) for line in zip(*map(stacked, (*table.row_names, *table.headings)), strict=True) if any(line)]
     naming, values = list(range(len(table.row_names))), list(range(len(table.row_names), len(head[0])))
 
+    cells = table.rows
+    if table.ends_in_words:
+        cells = [[*row, Cell(": ".join(filter(None, last[:2])), style=last.style)] for *row, last in cells]
+
     def fits(columns: Sequence[int], gap: int) -> bool:
         return sum(widths[column] + gap for column in columns) - gap <= width
 
     for arrange in (_beside, _beneath):
-        rows = arrange(table)
+        rows = arrange(cells)
         widths = [max(map(cell_len, column)) for column in zip(*head, *chain(*rows), strict=True)]
         if fits(naming + values[: len(values) - table.ends_in_words], 2):
             break
 
-    def line(row: Sequence[str], columns: Sequence[int]) -> str:
-        cells = []
+    def line(row: Sequence[str], columns: Sequence[int], styled: Sequence[Cell] = ()) -> Text:
+        parts = []
         for at in columns:
-            padding = " " * (widths[at] - cell_len(row[at]))
-            cells.append(
-                row[at] + padding if at in naming or (table.ends_in_words and at == len(row) - 1) else padding + row[at]
-            )
-        return (" " * gap).join(cells).rstrip()
+            padding, text = " " * (widths[at] - cell_len(row[at])), (row[at], styled[at].style if styled else "")
+            to_the_left = at in naming or (table.ends_in_words and at == len(row) - 1)
+            parts.append(Text.assemble(text, padding) if to_the_left else Text.assemble(padding, text))
+        joined = Text(" " * gap).join(parts)
+        joined.rstrip()
+        return joined
 
     if words_below := table.ends_in_words and not fits(naming + values, 2):
         values.pop()
@@ -112,11 +122,12 @@ def table_lines(table: Table, width: int) -> Iterator[Text]:
         blocks[-1].append(column)
 
     for columns in blocks:
-        yield from (Text(text, "cyan") for row in head if (text := line(row, columns)))
-        for previous, (row, *intervals) in zip([[""], *table.rows], rows, strict=False):
-            if subheadings and row[0] != previous[0]:
+        yield from (Text(text.plain, "heading") for row in head if (text := line(row, columns)))
+        for previous, own, (row, *intervals) in zip([[Cell("")], *cells], cells, rows, strict=False):
+            if subheadings and own[0] != previous[0]:
                 yield Text(f"{row[0]}:", "italic")
-            yield Text(line(row, columns))
-            yield from (Text(text, "dim") for bounds in intervals if (text := line(bounds, columns)))
+            yield line(row, columns, own)
+            yield from (Text(text.plain, "dim") for bounds in intervals if (text := line(bounds, columns)))
             if words_below and columns is blocks[-1]:
-                yield from map(Text, textwrap.wrap(row[-1], width, initial_indent="  → ", subsequent_indent="    "))
+                words = textwrap.wrap(row[-1], width, initial_indent="  → ", subsequent_indent="    ")
+                yield from (Text(part, own[-1].style) for part in words)

@@ -1,7 +1,9 @@
 """The rules of an episode. Models, programs and people all drive this one state machine."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal
 
 from fovtui.errors import InputError
@@ -17,6 +19,10 @@ FoundFixation = Literal["moved", "always", "never"]
 # The FOUND point counts as a last fixation when it is farther than this from the gaze. The allowance keeps a step of
 # exactly 1°, made in fractions of the frame, from counting by rounding error.
 FOUND_BEYOND_PX: dict[FoundFixation, float] = {"moved": PIXELS_PER_DEGREE + 1e-9, "always": -1, "never": math.inf}
+
+
+def repeats_a_look(fixations: Sequence[tuple[float, float]]) -> bool:
+    return any(len(list(run)) >= STUCK_LOOKS for _, run in groupby(fixations[1:]))
 
 
 @dataclass(frozen=True)

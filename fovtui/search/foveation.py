@@ -8,8 +8,10 @@ import math
 import threading
 import weakref
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from importlib.util import find_spec
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,8 +19,6 @@ from PIL import Image, ImageFilter
 
 from fovtui.search.conditions import SHARP, blur_factor, crop_radius
 from fovtui.search.frame import DISTANCE_M, HEIGHT, PIXELS_PER_DEGREE, WIDTH, Point, glimpse_shape
-from fovtui.search.parallel import pool, side_by_side
-from fovtui.search.scaling import lanczos
 
 TOP_LEVEL = 11
 CROP_FADE_PX = 24
@@ -153,3 +153,33 @@ class Glimpse:
         """The full frame, or the scaled copy that a model is given."""
         size = glimpse_shape(long_side)
         return lanczos(self._scene.render(self.condition, self.fixation), size)
+
+
+# Pillow releases the interpreter lock while it works.
+pool = ThreadPoolExecutor(4, "pixels")
+
+
+def side_by_side(first: Callable[[], None], second: Callable[[], None]) -> None:
+    """On two cores if one is free. The second job is not left waiting behind another scene's blurring."""
+    other = pool.submit(second)
+    first()
+    second() if other.cancel() else other.result()
+
+
+# It is installed only where it has a wheel: see pyproject.toml.
+_HAS_RESIZER = find_spec("cykooz_resizer") is not None
+
+
+def lanczos(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """An RGB image, within two grey levels of Pillow's Lanczos filter and several times as fast."""
+    if not _HAS_RESIZER:
+        return image.resize(size, Image.Resampling.LANCZOS)
+    from cykooz_resizer import FilterType, ResizeAlg, ResizeOptions, Resizer
+
+    options = ResizeOptions(ResizeAlg.convolution(FilterType.lanczos3))
+    # Across and then down, as Pillow goes. The other order clips the filter's overshoot differently.
+    for stage in (size[0], image.height), size:
+        if stage != image.size:
+            source, image = image, Image.new("RGB", stage, None)
+            Resizer().resize_pil(source, image, options)
+    return image

@@ -2,10 +2,11 @@
 
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
-from fovtui.engines.base import Listener, ignore
+from fovtui.engines.base import Engine, Listener, ignore
+from fovtui.options import ModelOptions
 from fovtui.search.episode import Outcome, Step
 from fovtui.search.foveation import Glimpse
 from fovtui.searchers.identity import Identity
@@ -32,21 +33,52 @@ class BrokeOff(Exception):
         self.outcome, self.reason, self.step = outcome, reason, step
 
 
-class Searcher(Protocol):
-    @property
-    def identity(self) -> Identity: ...
+@dataclass(frozen=True)
+class Origin:
+    """What was typed to find a searcher, so that one of its episodes can be made again."""
+
+    model: str  # as `--model` takes it
+    options: ModelOptions = field(default_factory=ModelOptions)
+    label: str | None = None  # the one that it asks for
+
+
+class Searcher(ABC):
+    """Making one is cheap, and gives its identity, which is enough to tell what it has done in a study."""
+
+    identity: Identity
+    origin: Origin | None = None
+
+    @abstractmethod
+    def decide(self, turn: Turn) -> Step:
+        """Raises `BrokeOff` to end the episode, and `Cancelled` or a `FovtuiError` to leave it unfinished."""
 
     @property
     def provenance(self) -> dict[str, Any]:
         """What is stored with each episode without defining its group."""
+        return {}
 
-    def decide(self, turn: Turn) -> Step:
-        """Raises `BrokeOff` to end the episode, and `Cancelled` or a `FovtuiError` to leave it unfinished."""
+    def load(self, listen: Listener = ignore, cancel: threading.Event | None = None, jobs: int = 1) -> None:
+        """Do what is slow, before the first `decide`. The caller closes the searcher, even if this fails."""
+        return
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return
 
 
-class Informed(ABC):
+class Model(Searcher):
+    """A searcher with an engine, which several may share."""
+
+    engine: Engine
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.engine.provenance
+
+    def close(self) -> None:
+        self.engine.close()
+
+
+class Informed(Searcher):
     """A searcher that knows where the target is. It is told apart from its turns, which never hold a box."""
 
     @abstractmethod
@@ -56,11 +88,3 @@ class Informed(ABC):
 
 def for_trial(searcher: Searcher, trial: Trial) -> Searcher:
     return searcher.told(trial) if isinstance(searcher, Informed) else searcher
-
-
-def knows_box(identity: Identity) -> bool:
-    return identity.settings.get("knows_box") is True
-
-
-def shown_name(identity: Identity) -> str:
-    return f"{identity.name} (knows the box)" if knows_box(identity) else identity.name

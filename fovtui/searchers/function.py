@@ -10,22 +10,19 @@ from PIL import Image
 
 from fovtui.errors import InputError
 from fovtui.hashing import canonical
+from fovtui.options import ModelOptions
 from fovtui.search.episode import Directive, Step
 from fovtui.search.frame import GLIMPSE_SIZE
-from fovtui.searchers.base import BrokeOff, Turn
-from fovtui.searchers.fingerprint.checksum import fingerprint
+from fovtui.searchers.base import BrokeOff, Searcher, Turn
 from fovtui.searchers.identity import Identity
-from fovtui.searchers.kinds import Program
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.vlm.conversation import utterances
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.parsing import read_directive
-from fovtui.searchers.vlm.prompts import read_prompts
+from fovtui.searchers.prompted.coordinates import Coordinates
+from fovtui.searchers.prompted.parser import read_directive
+from fovtui.searchers.prompted.prompts import read_prompts, utterances
 
 Decide = Callable[[Turn], Directive | Step | str]
 
 
-class FunctionSearcher(Program):
+class FunctionSearcher(Searcher):
     def __init__(self, function: Decide, name: str, settings: dict[str, Any] | None) -> None:
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"Give the searcher a name, as the second argument; not {name!r}.")
@@ -33,7 +30,7 @@ class FunctionSearcher(Program):
             given = json.loads(canonical(dict(settings or {})))
         except (TypeError, ValueError) as error:
             raise InputError(f"settings is a dictionary of values that JSON can hold: {error}.") from error
-        self.identity = Identity(name, "program", {"code_sha256": fingerprint(function)} | given)
+        self.identity = Identity(name, "program", given)
         self._function = function
 
     def decide(self, turn: Turn) -> Step:

@@ -4,18 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from fovtui.hashing import canonical, key_of
-from fovtui.searchers.options import OPTIONS
+from fovtui.options import MODEL_OPTIONS
 
 Kind = Literal["model", "program", "pilot", "duel", "eye-tracker"]
 PARTICIPANT_KINDS = ("pilot", "duel")
-# Settings that studies of format 1 did not record, though they had them. `study.continuing` has the rule for resuming.
-RECORDED_LATER = ("code_sha256", "served_model")
-BUILT_IN = "built-in"  # the name of the prompts that come with fovtui
+BUILT_IN_PROMPT = "built-in"  # the name of the prompts that come with fovtui
 
-_SEARCH_ONLY = {option.name for option in OPTIONS if option.search_only}
+_SEARCH_ONLY = {option.name for option in MODEL_OPTIONS.values() if option.search_only}
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Identity:
     kind: Kind
     settings: dict[str, Any] = field(default_factory=dict, hash=False)  # flat JSON
     label: str | None = field(default=None, compare=False)  # the one it has in a study, or asks for
+    stem: str | None = field(default=None, compare=False)  # begins a new label, in place of the name
     prompt_name: str | None = field(default=None, compare=False)  # stands for the prompt in a new label
 
     @cached_property
@@ -37,11 +37,25 @@ class Identity:
 
     def as_watched(self) -> "Identity":
         """The identity of this searcher's episodes in Watch and in duels."""
-        return replace(self, settings=self.settings | {"watched": True}, label=None)
+        return replace(self, settings=self.settings | {"watched": True}, label=None, stem=self.label)
 
     def as_run(self) -> "Identity":
         settings = {name: value for name, value in self.settings.items() if name != "watched"}
         return replace(self, settings=settings, label=None) if self.watched else self
+
+    @property
+    def knows_box(self) -> bool:
+        return self.settings.get("knows_box") is True
+
+    @property
+    def short_name(self) -> str:
+        """A server may call its model by the path of the weights. Labels are made of the file's name alone."""
+        path = PureWindowsPath(self.name)  # which reads both kinds of slash
+        return path.name if self.kind == "model" and path.root and path.name else self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.short_name} (knows the box)" if self.knows_box else self.short_name
 
     @property
     def is_guided(self) -> bool:
@@ -77,13 +91,13 @@ def label_among(identity: Identity, rivals: Collection[Identity], stem: str, *, 
     facts, differing = _facts(identity), _differing([identity, *rivals])
     shown = ["watched"] if identity.watched and not identity.label else []
     if "name" in differing and "name" not in identity.settings:
-        shown.append(identity.name)
+        shown.append(identity.short_name)
         differing = [
             name for name in differing if name not in ("name", "model_sha256", "mmproj_sha256", "served_model")
         ]
     for name in differing:
         if name == "prompt" and identity.prompt_name and name in facts:
-            if in_full or identity.prompt_name != BUILT_IN:
+            if in_full or identity.prompt_name != BUILT_IN_PROMPT:
                 shown.append(f"prompt={identity.prompt_name}")
         elif (in_full or name in facts) and name not in shown:
             shown.append(f"{name.removesuffix('_sha256')}={short(facts.get(name))}")
@@ -98,7 +112,7 @@ def labels(identities: Iterable[Identity]) -> dict[str, str]:
     """
     namesakes: dict[str, dict[str, Identity]] = defaultdict(dict)
     for identity in identities:
-        namesakes[identity.name][identity.key] = replace(identity, label=None)
+        namesakes[identity.short_name][identity.key] = replace(identity, label=None)
     result = {
         key: label_among(member, members.values(), name)
         for name, members in namesakes.items()

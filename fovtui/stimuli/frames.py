@@ -15,8 +15,8 @@ from typing import Any
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from fovtui.errors import InputError
+from fovtui.files import require_file
 from fovtui.search.frame import HEIGHT, WIDTH, Box
-from fovtui.stimuli.files import require_file
 
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 500_000_000

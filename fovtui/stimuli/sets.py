@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from fovtui.errors import FovtuiError, InputError
+from fovtui.files import refuse, user_path
 from fovtui.stimuli.coco_search18 import paper
-from fovtui.stimuli.files import refuse, user_path
 from fovtui.stimuli.frames import SUFFIXES, PictureFile, inspect, inspect_all
 from fovtui.stimuli.generated import classic
 from fovtui.stimuli.generated.drawings import catalog

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fovtui.errors import InputError
-from fovtui.stimuli.files import read_text
+from fovtui.files import read_text
 
 MAX_CSV_BYTES = 20_000_000
 OVERFLOW = "there are more cells than columns. Put quotes around a cell that holds the separator."

@@ -7,6 +7,8 @@ from typing import Literal
 from fovtui.hashing import key_of
 from fovtui.search.frame import CENTER, HIT_MARGIN_DEG, Box, Point
 
+Judgement = Literal["right", "wrong place", "miss", "false alarm", "no decision"]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -18,7 +20,7 @@ class Trial:
     source: str | None = None  # where the pixels are: an absolute path, or the recipe of a generated scene
     eccentricity: Literal["near", "far"] | None = None  # the set's own label, where it has one
     factors: dict[str, str | float] = field(default_factory=dict, hash=False)  # such as the set size
-    pixels: str | None = field(default=None, compare=False)  # a digest that outlasts new tags: see study/matching.py
+    pixels: str | None = field(default=None, compare=False)  # a digest that outlasts new tags: see study/trials.py
 
     @cached_property
     def key(self) -> str:
@@ -26,10 +28,6 @@ class Trial:
         if self.picture:
             return key_of(self.image, self.target, self.picture)
         return key_of(self.image, self.target, self.present, [[float(side) for side in box] for box in self.boxes])
-
-    @property
-    def right_outcome(self) -> Literal["found", "absent"] | None:
-        return None if self.present is None else "found" if self.present else "absent"
 
     @property
     def largest_box(self) -> Box | None:
@@ -45,3 +43,27 @@ class Trial:
 
     def hit(self, point: Point) -> bool:
         return any(box.contains(point, HIT_MARGIN_DEG) for box in self.boxes)
+
+    def judge(self, outcome: str | None, found: Point | None) -> Judgement | None:
+        """The one rule for a right answer: the decision, and for FOUND the place too, as far as that is known.
+
+        None for a trial without labels, and for an episode that has no answer to score.
+        """
+        if self.present is None or outcome not in ("found", "absent", "cap"):
+            return None
+        if outcome == "cap":
+            return "no decision"
+        if outcome == "absent":
+            return "miss" if self.present else "right"
+        if not self.present:
+            return "false alarm"
+        return "wrong place" if found and self.boxes and not self.hit(found) else "right"
+
+
+def is_right(judgement: Judgement | None) -> bool | None:
+    return judgement and judgement == "right"
+
+
+def is_correct(judgement: Judgement | None) -> bool | None:
+    """By the decision alone."""
+    return judgement and judgement in ("right", "wrong place")

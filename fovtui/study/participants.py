@@ -8,9 +8,10 @@ from itertools import count
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.search.frame import Point
-from fovtui.study.reading import BY_PARTICIPANTS, read_trials
+from fovtui.study.filters import BY_PARTICIPANTS
 from fovtui.study.records import Participant
 from fovtui.study.store import Study
+from fovtui.study.trials import scored_trials
 from fovtui.text import storable
 
 
@@ -70,7 +71,7 @@ def take_row(study: Study, participant: str, consented: str | None) -> int:
 
 
 def list_participants(study: Study) -> list[ParticipantSummary]:
-    trials = read_trials(study)
+    trials = scored_trials(study)
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for rater, kind, outcome, row, x, y in study.query(
         f"""SELECT rater, kind, outcome, trial_id, found_x, found_y FROM episodes
@@ -81,8 +82,7 @@ def list_participants(study: Study) -> list[ParticipantSummary]:
             tally["duels"] += outcome != "interrupted"
         else:
             tally["lost" if outcome == "interrupted" else "finished"] += 1
-            placed = x is None or not trial.boxes or trial.hit(Point(x, y))
-            tally["right"] += outcome == trial.right_outcome and placed
+            tally["right"] += trial.judge(outcome, None if x is None else Point(x, y)) == "right"
     rows = study.query("SELECT id, number, excluded, reason FROM participants ORDER BY rowid")
     return [
         ParticipantSummary(

@@ -1,13 +1,18 @@
-"""What a study holds, as plain values."""
+"""What a study holds, as plain values, and how fixations are packed into its rows."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
-from fovtui.search.episode import Episode
+import numpy as np
+from numpy.typing import NDArray
+
+from fovtui.search.episode import Episode, repeats_a_look
 from fovtui.search.frame import Point
 from fovtui.searchers.identity import Identity
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Judgement, Trial, is_right
 
 # Only `measured` episodes enter the measures. A `repeat` is a person's search of a picture that they had seen before.
 Role = Literal["measured", "practice", "repeat"]
@@ -34,6 +39,18 @@ class Record:
     id: int | None = None
     factors: dict[str, str | float] = field(default_factory=dict)  # those of this episode; its trial has its own
     number: int | None = None  # of the trial in a person's session
+
+    @property
+    def judgement(self) -> Judgement | None:
+        return self.trial.judge(self.episode.outcome, self.episode.found)
+
+    @property
+    def right(self) -> bool | None:
+        return is_right(self.judgement)
+
+    @property
+    def stuck(self) -> bool:
+        return self.searcher.is_prompted and repeats_a_look(self.episode.fixations)
 
 
 @dataclass(frozen=True)
@@ -85,9 +102,60 @@ class Selection:
     conditions: Sequence[str] | None = None
     trial_ids: Sequence[int] | None = None
     episode_ids: Sequence[int] | None = None
-    words: str = ""  # as typed in the Episodes screen: see study/words.py
+    words: str = ""  # as typed in the Episodes screen: see `word_clauses`
     measured: bool = False  # only those that enter the measures
     hidden: bool = False  # those of hidden searchers too
 
 
 EVERYTHING = Selection()
+
+
+_DOUBLE = np.dtype("<f8")
+
+
+def pack_durations(durations: Sequence[float]) -> bytes:
+    return struct.pack(f"<{len(durations)}d", *durations)
+
+
+def pack_fixations(fixations: Sequence[tuple[float, float]]) -> bytes:
+    return struct.pack(f"<{2 * len(fixations)}d", *chain.from_iterable(fixations))
+
+
+def unpack_durations(blob: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(blob) // _DOUBLE.itemsize}d", blob)
+
+
+def unpack_fixations(blob: bytes) -> tuple[Point, ...]:
+    return tuple(map(Point._make, struct.iter_unpack("<2d", blob)))
+
+
+def fixation_arrays(blobs: Sequence[bytes]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The x and the y of many episodes' fixations, end to end, and how many each episode has.
+
+    >>> blobs = [pack_fixations([Point(1, 2), Point(3, 4)]), pack_fixations([Point(5, 6)])]
+    >>> [array.tolist() for array in fixation_arrays(blobs)]
+    [[1.0, 3.0, 5.0], [2.0, 4.0, 6.0], [2, 1]]
+    """
+    x, y = np.frombuffer(b"".join(blobs), _DOUBLE).reshape(-1, 2).T
+    return x, y, np.fromiter(map(len, blobs), int) // (2 * _DOUBLE.itemsize)
+
+
+def duration_array(blobs: Iterable[bytes], lengths: NDArray[Any]) -> NDArray[Any]:
+    """One duration for each fixation of `fixation_arrays`, NaN where it is not known.
+
+    >>> duration_array([pack_durations([200]), pack_durations([300, 400])], np.array([2, 1])).tolist()
+    [200.0, nan, 300.0]
+    """
+    unknown = pack_durations([np.nan])
+    padded = ((blob + unknown * n)[: n * _DOUBLE.itemsize] for blob, n in zip(blobs, lengths.tolist(), strict=True))
+    return np.frombuffer(b"".join(padded), _DOUBLE)
+
+
+# The columns of `episodes` that refer to no other table, and those of `steps` after its episode's id.
+OWN_COLUMNS = (
+    "condition, role, factors, number, outcome, reason, fixations, found_x, found_y, durations_ms, response_ms,"
+    " grammar_steps"
+)
+
+
+STEP_COLUMNS = "number, directive, x, y, seconds, reasoning, answer, needed_grammar, detail"

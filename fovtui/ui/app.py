@@ -2,10 +2,14 @@
 
 import asyncio
 import signal
+import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
@@ -14,14 +18,142 @@ from textual.theme import Theme
 from textual.worker import WorkerFailed
 
 from fovtui.errors import FovtuiError
+from fovtui.jobs import Progress
+from fovtui.options import ModelOptions, Values
+from fovtui.search.conditions import ON_SCREEN_DEFAULT
 from fovtui.study.store import Study
 from fovtui.ui.graphics.picture import PictureApp
 from fovtui.ui.graphics.terminal import Terminal
-from fovtui.ui.state import AppState
 from fovtui.ui.widgets.chrome import Dialog, show_error, tell
 
 if TYPE_CHECKING:
-    from fovtui.ui.host import ModelHost
+    from fovtui.engines.base import Listener
+    from fovtui.protocols.design import Design
+    from fovtui.searchers.base import Origin, Searcher
+    from fovtui.stimuli.sets import SceneSet
+    from fovtui.study.store import Study
+
+
+@dataclass
+class AppState:
+    """What the command line chose for the screens. They change it as the user does."""
+
+    scenes: "SceneSet | None" = None  # None: the built-in objects, loaded when a screen needs them
+    model: str | None = None
+    options: ModelOptions = field(default_factory=ModelOptions)
+    label: str | None = None  # that watched episodes ask for: that of the group which is being repeated
+    condition: str = ON_SCREEN_DEFAULT
+    condition_chosen: bool = True  # else a guided model starts under the one where it does best
+    seed: int = 0
+    trial: int = 0
+    participant: str = "you"
+    server: str | None = None  # the one whose models the picker offers
+    draft: "Design | None" = None  # what Run and the pilot's set-up edit; made when one of them opens
+    draft_file: Path | None = None  # where it was loaded from or saved to
+    joint: bool = False  # whether its pilot and its run are one design, as they are in a file
+
+    @property
+    def scene_values(self) -> Values:
+        """The chosen scenes, as options."""
+        scenes = self.scenes
+        return {"scenes": scenes.spec} | ({"target": scenes.target} if scenes.target else {}) if scenes else {}
+
+    def scene_set(self) -> "SceneSet":
+        from fovtui.stimuli.sets import load_set
+
+        self.scenes = self.scenes or load_set("objects")
+        return self.scenes
+
+    def use_scenes(self, study: "Study", scenes: "SceneSet") -> str | None:
+        """Store the whole set, so that imported scanpaths find their pictures. Says if that corrected any boxes."""
+        from fovtui.study.trials import as_stored
+        from fovtui.study.write import add_trials
+
+        scenes = replace(scenes, trials=as_stored(study, scenes.trials))
+        corrected = add_trials(study, scenes.trials)
+        self.scenes = scenes
+        if self.draft:
+            self.draft.run.pop("target", None)
+            self.draft.run |= self.scene_values
+        return corrected
+
+    def design(self, study: "Study") -> "Design":
+        """At first the study's last run, so that it can be resumed, or else a run of the chosen model."""
+        from fovtui.protocols.design import Design, last_design
+
+        if not self.draft:
+            searcher = ({"model": self.model} if self.model else {}) | self.options.given
+            self.draft = last_design(study) or Design(searchers=[searcher])
+            self.joint = bool(self.draft.pilot)
+            if self.scenes and (self.scenes.spec != "objects" or self.scenes.target):
+                self.draft.run.pop("target", None)
+                self.draft.run |= self.scene_values
+        return self.draft
+
+    def pilot_defaults(self, study: "Study") -> Values:
+        """What a new pilot has unless it says otherwise: the run's in a joint design, or else the chosen scenes."""
+        design = self.design(study)
+        return design.shared if self.joint else self.scene_values
+
+
+T = TypeVar("T")
+
+
+class ModelHost:
+    """The one loaded model, which outlives screens, and the one thread that talks to it."""
+
+    def __init__(self) -> None:
+        self.searcher: Searcher | None = None
+        self._thread = ThreadPoolExecutor(1, "model")
+        self._cancel = threading.Event()
+
+    async def run(self, job: Callable[[threading.Event], T]) -> T:
+        """Cancel the current job and do this one. Cancelling the caller cancels the job."""
+        self._cancel.set()
+        self._cancel = cancel = threading.Event()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, job, cancel)
+        finally:
+            cancel.set()
+
+    def stop(self) -> None:
+        """Ask the current job to stop. Whoever waits for it hears how it ended."""
+        self._cancel.set()
+
+    async def open(self, origin: "Origin", progress: Progress, listen: "Listener") -> None:
+        """Make this the loaded model, downloading it if need be."""
+
+        def job(cancel: threading.Event) -> None:
+            from fovtui.searchers.registry import open_searcher
+
+            if not self.searcher or self.searcher.origin != origin:
+                self.unload()
+                self.searcher = open_searcher(origin, progress=progress, listen=listen, cancel=cancel)
+
+        await self.run(job)
+
+    async def retune(self, wanted: "Origin") -> bool:
+        """Whether the loaded model could become the wanted one without its weights being loaded again."""
+
+        def job(cancel: threading.Event) -> bool:
+            from fovtui.searchers.registry import retuned
+
+            changed = self.searcher and retuned(self.searcher, wanted, cancel)
+            self.searcher = changed or self.searcher
+            return bool(changed)
+
+        return await self.run(job)
+
+    def unload(self) -> None:
+        searcher, self.searcher = self.searcher, None
+        if searcher:
+            searcher.close()
+
+    def close(self) -> None:
+        self._cancel.set()
+        self._thread.submit(self.unload)
+        self._thread.shutdown()
+
 
 THEME = Theme(
     "fovtui",
@@ -66,17 +198,11 @@ class FovtuiApp(PictureApp):
         """`notice` is shown over the first screen."""
         super().__init__(terminal or Terminal())
         self.study, self.state, self._start = study, state or AppState(), start
-        self._notice = notice
+        self.host, self._notice = ModelHost(), notice
         self.failure: Exception | None = None
         self.register_theme(THEME)
         self.theme = THEME.name
         self.animation_level = "none"
-
-    @cached_property
-    def host(self) -> "ModelHost":
-        from fovtui.ui.host import ModelHost
-
-        return ModelHost()
 
     def on_mount(self) -> None:
         # A killed app must still put the terminal right. Windows has no such handlers.
@@ -87,8 +213,20 @@ class FovtuiApp(PictureApp):
             tell(self, self._notice)
 
     def on_unmount(self) -> None:
-        if "host" in self.__dict__:
-            self.host.close()
+        self.host.close()
+
+    def open_screen(self, name: str, *arguments: object) -> None:
+        """A screen is imported only when it is opened, so that Home appears at once."""
+
+        def screen(module: str) -> Any:
+            return getattr(
+                import_module(f"fovtui.ui.screens.{module}"), f"{module.split('.')[0].strip('_').title()}Screen"
+            )
+
+        if name in ("watch", "duel", "models"):  # These need a loaded model first.
+            self.push_screen(screen("models")(screen("duel" if name == "duel" else "watch"), ask=name == "models"))
+        else:
+            self.push_screen(screen({"import": "import_", "results": "results.screen"}.get(name, name))(*arguments))
 
     def action_interrupt(self) -> None:
         self.exit(return_code=130)

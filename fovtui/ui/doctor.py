@@ -16,7 +16,7 @@ from fovtui.search.marks import FRAME
 from fovtui.stimuli.generated.painting import drawn_trial
 from fovtui.stimuli.generated.recipes import design
 from fovtui.stimuli.pictures import open_scene
-from fovtui.ui.graphics.raster import Content, Raster, fit
+from fovtui.ui.graphics.raster import Layers, Raster, fit
 from fovtui.ui.graphics.terminal import Terminal, in_tmux
 
 _ROWS, _TEXT_ROWS = 12, 17
@@ -27,7 +27,7 @@ def sample_picture(terminal: Terminal) -> str:
     scene = open_scene(drawn_trial(design(2, 32, 130, "doctor")[0]))
     columns, rows = shutil.get_terminal_size()
     room = fit(FRAME, Region(0, 0, columns, max(min(_ROWS, rows - _TEXT_ROWS), 1)), terminal.cell).reset_offset
-    raster = Raster(Content(lambda: scene.render("gist-16", CENTER)), room, terminal)
+    raster = Raster(Layers(lambda: scene.render("gist-16", CENTER)), room, terminal)
     # Scrolling makes room without losing what was on the screen.
     return (
         "\n" * rows + raster.sequence() + f"\x1b[{room.bottom + 1};1HAbove: drawn objects, sharp only in the middle.\n"

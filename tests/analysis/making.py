@@ -8,7 +8,7 @@ from fovtui.search.frame import CENTER, Box, Point
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
 from fovtui.study.records import Record
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 MODEL = Identity("model", "model", {"temperature": 0.6})
 TRACKED = Identity("humans", "eye-tracker")

@@ -7,13 +7,13 @@ import pytest
 from scipy import stats
 
 from benchmarks.answers import Simulation
-from fovtui.analysis.loading import load
-from fovtui.analysis.options import ReportOptions
-from fovtui.analysis.stats.jackknife import Mean, t_quantile, variances
+from fovtui.analysis.dataset import load
+from fovtui.analysis.stats.intervals import Mean, t_quantile, variances
+from fovtui.options import ReportOptions
 from fovtui.reporting.report import build_report
 from fovtui.search.frame import Box
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import ELSEWHERE, MODEL, ON_TARGET, PILOT, TRACKED, record, trial, wandering
 
 TRIALS = [trial(n, boxes=(Box(20 + 3 * n, 100 + 9 * n, 90, 90),)) if n % 2 else trial(n, False) for n in range(80)]

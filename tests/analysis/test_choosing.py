@@ -7,8 +7,8 @@ import pytest
 from fovtui.errors import InputError
 from fovtui.reporting.report import build_report
 from fovtui.searchers.identity import Identity
-from fovtui.study.reading import read_records
-from fovtui.study.writing import add_records
+from fovtui.study.read import read_records
+from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, ON_TARGET, TRACKED, groups, record, trial, wandering
 
 TRIALS = [trial(n, n % 2 == 0) for n in range(24)]
@@ -24,7 +24,7 @@ def test_a_chosen_group_keeps_its_reference_and_its_numbers(study):
         assert stored[row.episode_id] == (row.condition, row.image, row.rater)
     with pytest.raises(InputError, match=r"no searcher 'modle'\. It has: humans; model"):
         build_report(study, searcher="modle")
-    with pytest.raises(InputError, match=r"no condition 'crop'\. It has: eye-tracker, sharp, gist-8"):
+    with pytest.raises(InputError, match=r"no condition 'crop'\. It has: eye-tracker; gist-8; sharp"):
         build_report(study, condition="crop")
 
 

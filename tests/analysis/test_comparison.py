@@ -8,7 +8,7 @@ from fovtui.errors import InputError
 from fovtui.reporting.report import build_report
 from fovtui.search.frame import Box
 from fovtui.searchers.identity import Identity
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import DUEL, ELSEWHERE, MODEL, ON_TARGET, PILOT, TRACKED, groups, record, trial, wandering
 
 VERDICTS = ("verdict_decide", "verdict_find", "verdict_gaze")
@@ -60,7 +60,7 @@ def test_data_with_no_trial_in_common_changes_none_of_a_groups_numbers(study):
 
 def test_a_reference_that_is_unknown_or_ambiguous_is_refused_with_the_choices(study):
     add_records(study, [record(Identity("m", "model", {"memory": k}), trial(1)) for k in (1, 2)])
-    with pytest.raises(InputError, match=r"no searcher called 'x'.*'m \(memory=1\)'"):
+    with pytest.raises(InputError, match=r"no searcher 'x'.*m \(memory=1\)"):
         build_report(study, reference="x")
     with pytest.raises(InputError, match="Several searchers are called 'm'"):
         build_report(study, reference="m")

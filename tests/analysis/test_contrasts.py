@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
-from fovtui.analysis.stats.student import t_quantile, t_tail
+from fovtui.analysis.stats.intervals import t_quantile, t_tail
 from fovtui.errors import InputError
 from fovtui.reporting.report import build_report
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, PILOT, experiment
 
 
@@ -101,5 +101,5 @@ def test_limits_on_response_time_remove_only_when_asked_and_say_how_many(study):
     fast, slow = sum(each.response_ms < 1100 for each in made), sum(each.response_ms > 1800 for each in made)
     assert sum(row["n"] for row in report.rows["cells"]) == len(made) - fast - slow
     assert f"{fast} under 1,100 ms and {slow} over 1,800 ms." in report.notes[0]
-    with pytest.raises(InputError, match="the first the lower"):
+    with pytest.raises(InputError, match="must be less than"):
         build_report(study, min_response_ms=900, max_response_ms=200)

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fovtui.analysis.data.episodes import Episodes
-from fovtui.analysis.data.scanpaths import Scanpaths
-from fovtui.analysis.differences import Side
+from fovtui.analysis.answers import Side
+from fovtui.analysis.episodes import Episodes, Scanpaths
 from fovtui.analysis.estimates import median_interval, share_interval
 from fovtui.analysis.measures.group import Sample
+from fovtui.reporting.contents import sections
 from fovtui.reporting.report import build_report
-from fovtui.reporting.sections import sections
 from fovtui.search.frame import Box
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, ON_TARGET, PILOT, TRACKED, groups, record, trial, wandering
 
 
@@ -62,7 +61,7 @@ def test_the_tables_give_every_estimate_its_interval(study):
         for table in tables
         for row in table.rows
         for heading, cell in zip(table.headings, row[len(table.row_names) :], strict=True)
-        if "[" not in cell
+        if "[" not in cell.aside
     }
     counts_and_words = {"trials", "episodes", "n", "answer", "large from (°²)", "near up to (°)"}
     assert bare - counts_and_words == {"probability mismatch"}

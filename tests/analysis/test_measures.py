@@ -13,7 +13,7 @@ from fovtui.search.frame import Box, Point
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.sets import SceneSet
 from fovtui.study.records import Answer
-from fovtui.study.writing import add_answers, add_records, add_trials
+from fovtui.study.write import add_answers, add_records, add_trials
 from tests.analysis.making import BOX, ELSEWHERE, MODEL, ON_TARGET, PILOT, TRACKED, groups, record, trial, wandering
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks import plain_report as plain
-from fovtui.analysis.data.scanpaths import Scanpaths
+from fovtui.analysis.episodes import Scanpaths
 from fovtui.analysis.measures.density import density_map, fixated_pixels
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.measures.scanmatch import scanmatch, scanmatch_pairs
@@ -19,7 +19,7 @@ from fovtui.analysis.stats.reml import fit_crossed
 from fovtui.reporting.report import build_report
 from fovtui.search.frame import Box
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, TRACKED, groups, trial, wandering
 
 # A coarse lattice gives repeats, straight lines and cell edges; both kinds stray outside the frame.

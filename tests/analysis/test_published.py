@@ -6,9 +6,9 @@ import re
 import pytest
 
 from fovtui.analysis.field import KEYS
-from fovtui.formats.importing import import_files
 from fovtui.reporting.report import build_report
 from fovtui.study.store import Study
+from tests.support.exchange import import_files
 
 FILE = "data/coco-search18/coco_search18_fixations_TP_validation_split1.json"
 

@@ -20,15 +20,16 @@ from fovtui.engines.local.worker.native import llama
 from fovtui.engines.local.worker.scheduler import Scheduler
 from fovtui.engines.weights import library
 from fovtui.errors import Cancelled
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
-from fovtui.protocols.run.design import Design
-from fovtui.protocols.run.loop import Entry, RunListener, run_design
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.vlm.models import LocalModel
-from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.protocols.design import Design
+from fovtui.protocols.run.loop import Run
+from fovtui.searchers.base import Origin
+from fovtui.searchers.registry import find_searchers, open_searcher
+from fovtui.study.read import read_records
 from tests.engines.inside import Direct, logits, open_session, reply, turns
 from tests.engines.talk import DIRECTIVE, episode
+from tests.support.scripted import Heard
 from tests.support.tiny import FAMILIES
 
 
@@ -124,7 +125,8 @@ def test_models_that_would_round_otherwise_write_one_reply_at_a_time(tiny_models
 def test_threads_share_an_engine_and_its_first_glimpse_and_all_hear_of_a_crash(quantised):
     requests = [Request(episode(1), seed=seed, thinking_budget=20, grammar=DIRECTIVE) for seed in range(4)]
     endless = Request(episode(3), grammar='root ::= [a-z]{1500} "."', max_tokens=2000)
-    with LocalEngine(quantised["qwen35"], context=2048, threads=1, jobs=4) as engine, ThreadPoolExecutor(4) as pool:
+    with LocalEngine(quantised["qwen35"], context=2048, threads=1) as engine, ThreadPoolExecutor(4) as pool:
+        engine.load(jobs=4)
         together: list[Reply] = list(pool.map(engine.reply, requests))
         assert engine.provenance["replies_at_once"] == 4
         assert sum(made.reuse["tokens_evaluated"] for made in together) == together[0].prompt_tokens
@@ -143,18 +145,18 @@ def test_threads_share_an_engine_and_its_first_glimpse_and_all_hear_of_a_crash(q
 
 def test_a_run_takes_a_thinking_models_seeds_together_and_says_what_will_not_fit(quantised, study):
     options = ModelOptions(thinking_budget=12, grammar=True, glimpse_size=128, context=4096, threads=1)
-    model, told = LocalModel.find(str(quantised["qwen35"].model), options), []
-    design, listener = Design(load_set("objects").trials[:1], ("crop",), seeds=4, questions=False), RunListener()
-    listener.told = told.append
-    run_design(study, design, [Entry(model)], listener=listener)
+    origin, heard = Origin(str(quantised["qwen35"].model), options), Heard()
+    with Run(Design({"limit": 1, "condition": ["crop"], "seeds": 4, "questions": False})) as run:
+        run.models.append(find_searchers(origin))
+        run.start(study, heard)
 
     def written(record):
         return [(step.reasoning, step.answer) for step in record.episode.steps]
 
     together = {int(record.rater): record for record in read_records(study)}
-    with closing(model.open()) as searcher:
-        alone = [SearcherAttempt(None, searcher, design.trials[0], "crop", seed).finish() for seed in range(4)]
+    with closing(open_searcher(origin)) as searcher:
+        alone = [SearcherAttempt(None, searcher, run.trials[0], "crop", seed).finish() for seed in range(4)]
     assert [written(together[seed]) for seed in range(4)] == list(map(written, alone))
     assert [record.provenance["replies_at_once"] for record in (together[0], alone[0])] == [4, 1]
-    (message,) = told
+    (message,) = heard.messages
     assert "4,096 tokens, as ⟨context⟩ sets it" in message and "9 of the 50 glimpses" in message

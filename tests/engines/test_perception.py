@@ -1,6 +1,7 @@
 """Reading the logits at image tokens, on every architecture."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,9 @@ from fovtui.engines.local.worker import context
 from fovtui.engines.local.worker.perception import perceive
 from fovtui.engines.weights import catalog, library
 from fovtui.errors import InputError
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.vlm.guided.kind import GuidedModel
-from fovtui.searchers.vlm.prompts import read_prompts
-from fovtui.searchers.vlm.settings import Settings
+from fovtui.options import ModelOptions
+from fovtui.searchers.base import Origin
+from fovtui.searchers.registry import find_searchers
 from tests.engines.inside import Direct, from_scratch, open_session, turns
 from tests.engines.talk import picture
 
@@ -59,10 +59,7 @@ def test_a_picture_too_large_for_the_context_is_refused_and_a_smaller_one_is_the
 
 
 def test_a_guided_model_is_not_set_up_to_think_whatever_the_catalog_says(tiny_models, empty_machine, monkeypatch):
-    monkeypatch.setattr("fovtui.searchers.vlm.guided.kind.threshold", lambda *_: 0.0)
-    options, files = ModelOptions(guided=True, threads=1), library.resolve(str(tiny_models / "glm4v"))
-    settings = Settings.of(options, read_prompts(None), catalog.entry("glm-4.6v-flash"))
-    kind = GuidedModel("glm", options, settings, files)
-    with closing(kind.open()) as searcher:
-        assert settings.thinking and searcher.engine._options.thinking_budget == 0
-    assert kind.jobs(asked=1, seeds=5) == 1
+    files = replace(library.resolve(str(tiny_models / "glm4v")), entry=catalog.entry("glm-4.6v-flash"))
+    monkeypatch.setattr("fovtui.searchers.registry.resolve", lambda *_, **__: files)
+    [guided], [prompted] = (find_searchers(Origin("glm", ModelOptions(guided=each))) for each in (True, False))
+    assert prompted.engine._options.thinking_budget and not guided.engine._options.thinking_budget

@@ -7,7 +7,7 @@ from PIL import Image
 
 from fovtui.engines.base import ContextFull, EngineFault, Message, Picture, Request
 from fovtui.engines.server import engine as server_module
-from fovtui.engines.server.engine import ServerEngine, compressed
+from fovtui.engines.server.engine import ServerEngine
 from fovtui.errors import Cancelled, FovtuiError, InputError
 from tests.support.mock_server import PICTURE_TOKENS, MockServer, error, is_probe, pictures_in, stream, tokens_in
 
@@ -33,7 +33,7 @@ def engine(server):
 
 
 def test_the_request_carries_the_sampling_and_a_jpeg(server, engine):
-    engine.reply(Request((Message("user", 'a "b" %s \udcff', compressed(PICTURE.image)),), seed=7))
+    engine.reply(Request((Message("user", 'a "b" %s \udcff', engine.picture(PICTURE.image)),), seed=7))
     (body,) = server.requests
     expected = {"seed": 7, "temperature": 0.6, "top_p": 0.95, "top_k": 20, "min_p": 0, "max_tokens": 512}
     assert {name: body[name] for name in expected} == expected

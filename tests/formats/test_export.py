@@ -11,22 +11,25 @@ from PIL import Image
 import fovtui
 from fovtui import report
 from fovtui.errors import FovtuiError, InputError
-from fovtui.formats.exporting import tables, write
-from fovtui.formats.importing import import_files
+from fovtui.formats.exporter import tables, write
 from fovtui.formats.jsonl import Lines
 from fovtui.formats.outputs import Export, check_output, output, write_csv
 from fovtui.formats.registry import FORMATS, load
+from fovtui.reporting.report import build_report
 from fovtui.search.episode import Episode, Step, found
+from fovtui.search.frame import Point
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.pictures import open_scene
 from fovtui.stimuli.sets import load_set
+from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import contents
-from fovtui.study.reading import read_answers, searcher_labels
-from fovtui.study.records import Answer
-from fovtui.study.selection import select
+from fovtui.study.filters import select
+from fovtui.study.read import read_answers, read_records
+from fovtui.study.records import Answer, Selection
+from fovtui.study.searchers import searcher_labels
 from fovtui.study.store import Study
-from fovtui.study.writing import add_answers, add_records
-from tests.support.exchange import CUP, DESIGN, fill, record, records, save, scanpath
+from fovtui.study.write import add_answers, add_records, add_trials
+from tests.support.exchange import CUP, fill, import_files, record, records, save, scanpath
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +97,7 @@ def test_tables_hold_the_values_with_their_units(study, tmp_path):
     assert tracked["duration_ms"].fillna(-1).tolist() == [200, 300, -1]
     assert made["trials"].loc[0, ["image", "box_width_px", "n_boxes"]].tolist() == ["a.png", 200, 1]
     assert [len(table) for table in tables(study, ["lab"], ["eye-tracker"]).values()] == [1, 3, 1, 0]
-    for name, empty in tables(study, conditions=["crop"]).items():
+    for name, empty in tables(study, ["lab"], ["gist-16"]).items():
         assert (len(empty), list(empty)) == (0, list(made[name]))
 
 
@@ -223,12 +226,11 @@ def test_steps_sum_tokens_and_times_over_replies(study):
 
 
 def test_no_export_holds_a_path_or_an_address_and_groups_stay_what_they_are(study, tmp_path):
-    study.set_note("pilot", DESIGN | {"scenes": "/home/secret/set"})
     study.set_note("local:design", {"text": "secret"})
     prompt = {"prompt": "Look. /no_think"}
-    failed = Episode().apply(Step(None, detail={"error": "http://secret:80"})).end("failed", "See http://secret/v1.")
+    failed = Episode().end("failed", "no directive")
     for folder in "ab":
-        served = Identity(f"/home/secret/{folder}/m.gguf", "model", {"root": f"/secret/{folder}/x"} | prompt)
+        served = Identity(f"/home/secret/{folder}/m.gguf", "model", prompt)
         where = {"provenance": {"server": "secret"}}
         add_records(study, [record(served, **where), record(served, "1", episode=failed, **where)])
         add_answers(study, [Answer(served.for_questions(), CUP, "existence", True)])
@@ -248,6 +250,42 @@ def test_no_export_holds_a_path_or_an_address_and_groups_stay_what_they_are(stud
         assert asked[-2:] == [one.searcher.for_questions(), other.searcher.for_questions()]
         assert one.searcher != other.searcher
         assert import_files(copy, [study.path]).added == 0
+
+
+def test_labels_and_levels_are_exported_as_they_were_typed(study, quick_cli):
+    levels = ["soa:1000", "soa:2000", "/ba/", "10.0.0.1", "~/x"]
+    who = Identity("odd", "program", {"list": "/words/a"})
+    add_records(study, [record(who, str(seed), factors={"level": level}) for seed, level in enumerate(levels)])
+    quick_cli("groups", "rename", "odd", "lab:2024")
+    episodes = tables(study, ["LAB:2024"])["episodes"]
+    assert episodes["level"].tolist() == levels and set(episodes["searcher"]) == {"lab:2024"}
+    for form in "jsonl", "coco-search18":
+        exported = quick_cli("export", "--format", form).out
+        assert all(f'"{text}"' in exported for text in [*levels, "lab:2024", "/words/a"])
+    assert "lab:2024" in quick_cli("report").out
+
+
+def test_an_export_chooses_its_episodes_as_the_report_does(quick_cli):
+    quick_cli("run", "--model", "random", "--limit", 2, "--seeds", 1, "-c", "gist-4", "-c", "crop-5", "--study", "a.db")
+    for words in ["--condition", "all"], ["--condition", "Gist_4,crop5"], ["--searcher", "RANDOM"]:
+        groups = json.loads(quick_cli("report", "--format", "json", "--study", "a.db", *words).out)["groups"]
+        rows = quick_cli("export", "--study", "a.db", *words).out.splitlines()[1:]
+        assert len(rows) == sum(group["n_present"] + group["n_absent"] for group in groups) == 4
+
+
+def test_a_found_far_off_a_borrowed_box_is_wrong_everywhere(tmp_path):
+    boxless = Trial(CUP.image, CUP.target, True)
+    far, near = (Episode(outcome="found", found=point) for point in (Point(1500, 900), CUP.boxes[0].center))
+    with Study(tmp_path / "borrowing.db") as study:
+        add_trials(study, [CUP])
+        add_records(
+            study, [record(rater=str(seed), trial=boxless, episode=each) for seed, each in enumerate([far, near])]
+        )
+        assert [each.judgement for each in read_records(study)] == ["wrong place", "right"]
+        assert [each.rater for each in read_records(study, Selection(words="wrong place"))] == ["0"]
+        assert [each.rater for each in read_records(study, order="worst")] == ["0", "1"]
+        assert tables(study)["episodes"]["right"].tolist() == [False, True]
+        assert build_report(study).tables["episode_measures"]["right"].tolist() == [False, True]
 
 
 def test_a_picture_that_is_missing_is_an_error_until_a_set_gives_it(cli, tmp_path):
@@ -272,7 +310,7 @@ def test_a_folder_of_tables_is_replaced_whole_or_not_at_all(study, tmp_path, mon
             raise OSError("full")
         write_csv(frame, file)
 
-    monkeypatch.setattr("fovtui.formats.csv_tables.write_csv", until_the_disk_is_full)
+    monkeypatch.setattr("fovtui.formats.csv.write_csv", until_the_disk_is_full)
     with pytest.raises(OSError, match="full"):
         write(study, "csv", Export(tmp_path / "out", everything=True))
     assert {file: file.read_bytes() for file in (tmp_path / "out").iterdir()} == before

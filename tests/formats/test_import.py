@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fovtui.errors import InputError
-from fovtui.formats.exporting import tables, write
-from fovtui.formats.importing import import_files
+from fovtui.formats.exporter import tables, write
 from fovtui.formats.outputs import Export
 from fovtui.search.frame import Box, Point
-from fovtui.study.reading import read_answers, scored_trials, searcher_labels
+from fovtui.study.read import read_answers
+from fovtui.study.searchers import searcher_labels
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
-from tests.support.exchange import fill, record, records, save, scanpath
+from fovtui.study.trials import scored_trials
+from fovtui.study.write import add_records
+from tests.support.exchange import fill, import_files, record, records, save, scanpath
 
 RELEASED = {
     "image_id": "000000000001.jpg",
@@ -122,7 +123,7 @@ def test_released_results_are_a_models_and_take_their_boxes_from_people(study, t
     assert sorted(searcher_labels(study).values()) == ["people", "qwen", "qwen (temperature=0.6)"]
     [answer] = read_answers(study)
     assert (answer.yes, answer.searcher) == (False, sweep.searcher.for_questions())
-    assert [scored_trials(study)[each.trial.key].boxes for each in (answer, pointed, sweep)] == [person.trial.boxes] * 3
+    assert {trial.boxes for trial in scored_trials(study).values() if trial.present} == {person.trial.boxes}
 
 
 @pytest.mark.parametrize(
@@ -208,15 +209,15 @@ def test_an_import_that_is_killed_leaves_all_or_nothing(study, tmp_path):
     # It stops with every episode written and none committed. With a tiny cache, those pages are in the log by then.
     script = """if True:
         import sys, time
-        from fovtui.formats import importing
+        from fovtui.formats import importer
         from fovtui.study import store
-        def merge(stage, *options, whole=importing.merge):
+        def merge(stage, *options, whole=importer.merge):
             stage.study.query("PRAGMA cache_size = 5")
             whole(stage, *options)
             print(flush=True)
             time.sleep(60)
-        importing.merge = merge
-        importing.import_files(store.Study(sys.argv[1]), [sys.argv[2]])
+        importer.merge = merge
+        importer.import_files(store.Study(sys.argv[1]), [sys.argv[2]])
     """
     with subprocess.Popen([sys.executable, "-c", script, study.path, path], stdout=subprocess.PIPE) as child:
         assert child.stdout.readline()

@@ -4,18 +4,17 @@ from dataclasses import replace
 import pytest
 
 from fovtui.errors import InputError
-from fovtui.formats.exporting import tables, write
-from fovtui.formats.importing import import_files
+from fovtui.formats.exporter import tables, write
 from fovtui.formats.outputs import Export
 from fovtui.search.episode import Episode
 from fovtui.search.frame import Box
 from fovtui.study.participants import read_participants
-from fovtui.study.reading import searcher_labels
 from fovtui.study.records import Answer
-from fovtui.study.shards import shard_warnings
+from fovtui.study.resume import shard_warnings
+from fovtui.study.searchers import searcher_labels
 from fovtui.study.store import Study
-from fovtui.study.writing import add_answers, add_records
-from tests.support.exchange import CUP, DESIGN, MODEL, PILOT, join, record, records, save, scanpath
+from fovtui.study.write import add_answers, add_records
+from tests.support.exchange import CUP, DESIGN, MODEL, PILOT, import_files, join, record, records, save, scanpath
 
 
 @pytest.fixture

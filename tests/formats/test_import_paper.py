@@ -16,14 +16,13 @@ from PIL import Image
 from fovtui.errors import FovtuiError
 from fovtui.formats.coco_search18.pull import pull_paper
 from fovtui.formats.coco_search18.reference import adopt_reference
-from fovtui.formats.importing import import_files
 from fovtui.stimuli.coco_search18 import archives, paper
 from fovtui.stimuli.pictures import find_picture, open_scene
 from fovtui.stimuli.sets import load_set, named_trials
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import searcher_labels
-from fovtui.study.writing import add_records
-from tests.support.exchange import record, save, scanpath
+from fovtui.study.searchers import searcher_labels
+from fovtui.study.write import add_records
+from tests.support.exchange import import_files, record, save, scanpath
 
 TP, TA = (archives.PICTURES[present].name for present in (True, False))
 FIXATIONS = archives.SCANPATHS[True].name

@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 from fovtui.errors import InputError
-from fovtui.formats.exporting import tables, write
-from fovtui.formats.importing import import_files
+from fovtui.formats.exporter import tables, write
 from fovtui.formats.outputs import Export
 from fovtui.study.store import Study
-from tests.support.exchange import CUP, fill, records, save, scanpath
+from tests.support.exchange import CUP, fill, import_files, records, save, scanpath
 
 CASES = Path(__file__).parents[1] / "data/cases"
 HEADER = "subject,image,target,x,y"

@@ -1,42 +1,37 @@
 import json
-import random
 import re
 import threading
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from fovtui.cli.commands.check import flagged
 from fovtui.engines.base import EngineFault
 from fovtui.errors import Cancelled
-from fovtui.protocols.check import checking
-from fovtui.protocols.check.asking import ask, by_picture
-from fovtui.protocols.check.budget import Budget
-from fovtui.protocols.check.guided import search_guided
-from fovtui.protocols.check.plan import Plan, in_turn
-from fovtui.protocols.check.prompted import check_prompted
-from fovtui.protocols.check.shares import Looks, share_of
+from fovtui.options import CheckOptions, ModelOptions
+from fovtui.protocols.check.evidence import Share
+from fovtui.protocols.check.procedure import Budget, _in_turn, ask, by_picture, examine
 from fovtui.search.episode import Directive, Step
 from fovtui.search.frame import CENTER
-from fovtui.searchers.baselines.chance import RandomSearcher
-from fovtui.searchers.options import ModelOptions
+from fovtui.searchers.base import Model, Origin
+from fovtui.searchers.identity import Identity
+from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.registry import open_searcher
-from fovtui.searchers.vlm.coordinates import Coordinates
 from fovtui.stimuli.generated.recipes import Recipe, layout
-from fovtui.stimuli.sets import balanced, load_set
+from fovtui.stimuli.ordering import balanced
+from fovtui.stimuli.sets import SceneSet, load_set
 from tests.support.mock_server import MockServer, error, is_probe, searching
-from tests.support.scripted import scripted_model
+from tests.support.scripted import ScriptedEngine, scripted_model
 
 
 @pytest.fixture(scope="module")
 def trials():
-    """Named so that a script can tell which one it is asked about. That is all it needs, so two pictures do."""
-    chosen = in_turn(balanced(load_set("objects").trials, 36))
+    """Named so that a script can tell which one it is asked about. That is all it needs, so four pictures do."""
+    chosen = _in_turn(balanced(load_set("objects").trials, 36))
     return [
-        replace(
-            trial, target=f"thing{number}", picture=chosen[number // 18].picture, source=chosen[number // 18].source
-        )
+        replace(trial, target=f"thing{number}", picture=chosen[number // 9].picture, source=chosen[number // 9].source)
         for number, trial in enumerate(chosen)
     ]
 
@@ -54,10 +49,14 @@ def seeing(trials, spell):
     return script
 
 
-def check(script, trials, seconds=600, **settings):
+def examined(model, trials, seconds=600, limit=200):
+    scenes, options = SceneSet("test", "test", tuple(trials)), CheckOptions(condition="sharp", limit=limit)
     with Budget(seconds, threading.Event(), lambda doing: None) as budget:
-        found = check_prompted(scripted_model(script, **settings), Plan("m", "test", trials, condition="sharp"), budget)
-        return {finding.topic: flagged(finding.facts) for finding in found}
+        return {finding.topic: flagged(finding.facts) for finding in examine(model, scenes, options, budget)}
+
+
+def check(script, trials, seconds=600, **settings):
+    return examined(scripted_model(script, **settings), trials, seconds)
 
 
 @pytest.mark.parametrize(
@@ -81,10 +80,8 @@ def test_a_model_that_points_well_is_recognised_in_its_own_coordinates(trials, s
         1,
         0,
     )
-    assert [(episode["right"], episode["on_target"]) for episode in found["episodes"]["episodes"]] == [
-        (True, True),
-        (True, None),
-    ] * 2
+    endings = [(episode["right"], episode["on_target"]) for episode in found["episodes"]["episodes"]]
+    assert endings == [(True, True), (True, True), (True, True), (True, None)] * 2
     assert found["context"]["glimpse_tokens"] == 100 and "test scenes" in found["verdict"]["text"]
 
 
@@ -114,7 +111,9 @@ def test_a_model_that_always_says_yes_and_needs_the_grammar(trials):
     sees = seeing(trials, "x={:.2f}, y={:.2f}".format)
     found = check(lambda request: "Yes" if not request.grammar else sees(request), trials)
     assert (found["existence"]["yes_bias"]["share"], found["format"]["share"]) == (1, 0)
-    assert "cannot tell whether" in found["verdict"]["text"] and found["verdict"]["options"] == ["--grammar"]
+    assert "say no when the target is not there" in found["verdict"]["text"] and found["verdict"]["options"] == [
+        "--grammar"
+    ]
 
 
 def test_too_few_trials_is_a_verdict(trials):
@@ -126,13 +125,16 @@ def test_too_few_trials_is_a_verdict(trials):
 
 
 def test_unreadable_answers_are_not_blamed_on_the_models_eyes(trials):
-    found = check(lambda request: "Let me see", balanced(trials, 4))
-    assert found["existence"]["unreadable"] == 4 and "few answers that could be read" in found["verdict"]["text"]
+    found = check(lambda request: "Let me see", trials)
+    assert (
+        found["existence"]["unreadable"] == 36
+        and "it cannot give answers that can be read." in found["verdict"]["text"]
+    )
 
 
 def test_an_engine_that_always_fails_is_not_blamed_on_the_models_aim(trials):
     found = check(lambda request: EngineFault("it crashed"), trials)["verdict"]
-    assert "gave no answers" in found["text"] and "it crashed" in found["advice"][-1]
+    assert "it cannot give answers that can be read." in found["text"] and "it crashed" in found["advice"][-1]
 
 
 def test_the_command_prints_a_page_or_json_and_writes_nothing(quick_cli, tmp_path):
@@ -146,31 +148,31 @@ def test_the_command_prints_a_page_or_json_and_writes_nothing(quick_cli, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("present", "absent", "limit", "answer", "episodes"),
+    ("present", "absent", "limit", "answer"),
     [
-        ("right", "ABSENT", 36, "can", 14),
-        ("right", "ABSENT", 2, "too-few-trials", 2),
-        ("elsewhere", "ABSENT", 36, "cannot", 14),
-        ("right", "FOUND", 36, "cannot", 36),
+        ("right", "ABSENT", 36, "can"),
+        ("right", "ABSENT", 2, "too-few-trials"),
+        ("elsewhere", "ABSENT", 36, "cannot"),
+        ("right", "FOUND", 36, "cannot"),
     ],
 )
-def test_guided_episodes_are_judged_by_the_place_and_by_false_alarms(trials, present, absent, limit, answer, episodes):
-    class Eye(RandomSearcher):
+def test_guided_episodes_are_judged_by_the_place_and_by_false_alarms(trials, present, absent, limit, answer):
+    class Eye(Model):
+        identity, engine = Identity("eye", "model"), ScriptedEngine([])
+
         def decide(self, turn):
             trial = trials[int(turn.target.removeprefix("thing"))]
             if trial.present:
                 return Step(Directive("FOUND", trial.boxes[0].center if present == "right" else CENTER))
             return Step(Directive(absent, CENTER if absent == "FOUND" else None))
 
-    with Budget(600, threading.Event(), lambda doing: None) as budget:
-        guided = search_guided(Eye(), Plan("my model", "test", trials, limit), budget)
-    verdict = flagged(guided.verdict("It").finding("test", []).facts)
-    assert verdict["answer"] == answer and len(guided.searches) <= episodes
-    assert ("fovtui watch --model 'my model' --guided" in " ".join(verdict["advice"])) == (answer == "can")
+    found = examined(Eye(), trials, limit=limit)
+    assert found["verdict"]["answer"] == found["verdict"]["guided"] == answer
+    assert len(found["episodes"]["episodes"]) == limit and found["verdict"]["options"] == ["--guided"]
 
 
 def test_a_guided_model_is_named_as_guided(tiny_models, quick_cli, monkeypatch):
-    monkeypatch.setattr("fovtui.searchers.vlm.guided.kind.threshold", lambda *_: -1000.0)  # it then ends in three looks
+    monkeypatch.setattr("fovtui.searchers.guided.model.threshold", lambda *_: -1000.0)  # it then ends in three looks
     small = "--glimpse-size", 64, "--threads", 1, "--limit", 1
     found = json.loads(quick_cli("check", tiny_models / "qwen35", "--guided", *small, "--json").out)
     assert found["model"].endswith("-guided") and found["model"] in found["verdict"]["text"]
@@ -178,22 +180,26 @@ def test_a_guided_model_is_named_as_guided(tiny_models, quick_cli, monkeypatch):
     assert found["speed"]["seconds_per_step"] and found["loads"]["memory_bytes"]
 
 
-def test_a_local_model_that_cannot_point_is_tried_guided_until_cancelled(tiny_models, empty_machine):
-    options, cancel, seen = ModelOptions(glimpse_size=64, threads=1, max_tokens=32), threading.Event(), []
+def test_random_weights_cannot_and_are_pointed_to_guided_search(tiny_models, quick_cli):
+    small = "--glimpse-size", 64, "--threads", 1, "--max-tokens", 32, "--limit", 36
+    verdict = json.loads(quick_cli("check", tiny_models / "qwen3vl", *small, "--json").out)["verdict"]
+    assert (verdict["answer"], verdict["points"], verdict["guided"]) == ("cannot", False, None)
+    assert f"`fovtui check {tiny_models / 'qwen3vl'} --guided`" in " ".join(verdict["advice"])
 
-    def status(doing):
-        seen.append(doing)
-        if doing.startswith("calibrating"):
-            cancel.set()
 
-    with pytest.raises(Cancelled):
-        list(checking.check(str(tiny_models / "qwen35"), options, load_set("objects"), status=status, cancel=cancel))
-    assert seen.count("loading") == 1
+def test_a_check_can_be_cancelled(trials):
+    cancel, scenes = threading.Event(), SceneSet("test", "test", tuple(trials))
+    with pytest.raises(Cancelled), Budget(600, cancel, lambda doing: (cancel.set(), budget.over.wait())) as budget:
+        list(examine(scripted_model(lambda request: "Yes"), scenes, CheckOptions(), budget))
 
 
 @pytest.mark.parametrize(
     ("reply", "text"),
-    [("Hmm", "failed 4 of 4 episodes"), (EngineFault("it crashed"), "failed 4 of 4"), ("ABSENT", "found no target")],
+    [
+        ("Hmm", "finish its episodes"),
+        (EngineFault("it crashed"), "finish its episodes"),
+        ("ABSENT", "find most targets"),
+    ],
 )
 def test_a_model_that_answers_well_but_cannot_search_does_not_pass(trials, reply, text):
     sees = seeing(trials, "x={:.2f}, y={:.2f}".format)
@@ -207,7 +213,7 @@ def test_empty_replies_are_not_wrong_answers(trials):
     found = check(lambda request: "" if "thing5 " in request.messages[0].text else sees(request), trials)
     assert (found["existence"]["accuracy"]["count"], found["existence"]["accuracy"]["n"]) == (35, 35)
     silent = check(lambda request: "", trials)
-    assert silent["existence"]["accuracy"]["n"] == 0 and "gave no answers" in silent["verdict"]["text"]
+    assert silent["existence"]["accuracy"]["n"] == 0 and "cannot give answers" in silent["verdict"]["text"]
 
 
 def test_a_server_that_is_down_is_not_retried_for_longer_than_the_budget(quick_cli):
@@ -220,15 +226,15 @@ def test_a_servers_error_is_shown_when_the_time_runs_out_before_it_is_asked_agai
     budget = Budget(600, threading.Event(), lambda doing: "failed" in doing and budget.over.set())
     with (
         MockServer(lambda body: searching(body) if is_probe(body) else error(503, "out of memory")) as server,
-        closing(open_searcher("served", ModelOptions(server=server.url))) as model,
+        closing(open_searcher(Origin("served", ModelOptions(server=server.url)))) as model,
     ):
-        *_, verdict = check_prompted(model, Plan("served", "test", trials), budget)
-    assert "gave no answers" in verdict.lines[0] and "out of memory" in verdict.lines[-1]
+        *_, verdict = examine(model, SceneSet("test", "test", tuple(trials)), CheckOptions(), budget)
+    assert verdict.facts["answer"] == "too-few-trials" and "out of memory" in verdict.lines[-1]
 
 
 def test_a_drawn_scene_is_asked_about_what_it_holds_and_lacks():
     own = load_set("objects").trials[:6]
-    pictures = list(by_picture(Plan("m", "objects", own, any_target=True)))
+    pictures = list(by_picture(own, 200, other_objects=True))
     assert {trial for trials in pictures for trial in trials} >= set(own)
     for trials in pictures:
         slots = layout(Recipe.parse(trials[0].source))
@@ -237,28 +243,26 @@ def test_a_drawn_scene_is_asked_about_what_it_holds_and_lacks():
             centres = [(slot.x, slot.y) for slot in slots if slot.name == trial.target]
             assert trial.present == bool(centres)
             assert [box.center for box in trial.boxes] == [pytest.approx(centre, abs=1) for centre in centres]
-    assert [len(trials) for trials in by_picture(Plan("m", "objects", own))] == [1] * 6
+    assert [len(trials) for trials in by_picture(own, 200, other_objects=False)] == [1] * 6
 
 
-def test_it_stops_at_two_pictures_when_the_answer_is_clear_and_drops_the_useless_first_try():
+def test_the_plan_is_the_same_whatever_the_answers_but_for_a_useless_first_try():
+    pictures = list(by_picture(load_set("objects").trials, 54, other_objects=True))
     model = scripted_model(
         lambda request: "Hmm" if not request.grammar else "Yes" if "Yes" in request.grammar else "x=0, y=0"
     )
     with Budget(3600, threading.Event(), lambda doing: None) as budget:
-        answers = ask(model, Plan("m", "objects", load_set("objects").trials, any_target=True), budget, 0)
-    assert (len(answers.existence), len(answers.localization), len(model.engine.requests)) == (36, 18, 58)
-    assert len({request.messages[0].picture for request in model.engine.requests}) == 2
+        answers = ask(model, pictures, budget)
+    assert (len(answers.existence), len(answers.localization), len(model.engine.requests)) == (54, 27, 85)
 
 
-def test_intervals_hold_when_answers_share_pictures_and_the_check_stops_early():
-    """A model that is right half of the time, more often on some pictures than on others."""
-    stream, misled = random.Random(0), 0
-    for _ in range(400):
-        results, looks = [], Looks(24)
-        for picture in range(11):
-            chance = stream.betavariate(4.5, 4.5)  # a correlation of 0.1
-            results += [(picture, stream.random() < chance) for _ in range(18)]
-            if looks.due(len(results)) and not (interval := share_of(results).interval)[0] <= 0.5 <= interval[1]:
-                misled += 1
-                break
-    assert 0 < misled <= 20
+@pytest.mark.parametrize(("pictures", "each"), [(1, 18), (2, 9), (2, 18), (11, 18), (20, 3), (3, 1), (8, 1), (48, 1)])
+@pytest.mark.parametrize("correlation", [0, 0.3])
+def test_intervals_hold_when_answers_share_pictures(pictures, each, correlation):
+    stream, spread = np.random.default_rng(0), correlation and 1 / correlation - 1
+    for truth in 0.05, 0.3, 0.5, 0.7, 0.85, 0.98, 1:
+        alike = spread and truth < 1
+        chances = stream.beta(truth * spread, (1 - truth) * spread, (500, pictures)) if alike else truth
+        checks = stream.binomial(each, chances, (500, pictures)).tolist()
+        intervals = [Share(tuple((right, each) for right in counts)).interval for counts in checks]
+        assert sum(low <= truth <= high for low, high in intervals) >= 0.93 * 500, truth

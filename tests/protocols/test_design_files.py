@@ -5,8 +5,11 @@ import pytest
 
 import fovtui
 from fovtui.errors import InputError
-from fovtui.protocols.design_file import design_text, read_plan
+from fovtui.options import MODEL_OPTIONS
+from fovtui.protocols.design import design_text, last_design, read_design
+from fovtui.protocols.watch import repeat_of
 from fovtui.study.groups import list_groups
+from fovtui.ui.widgets.form import Field
 from tests.support.mock_server import MockServer
 
 SMALL = ["--limit", 2, "--seeds", 1, "-c", "crop", "--no-questions", "--glimpse-size", 64]
@@ -59,7 +62,7 @@ def test_a_design_runs_under_its_labels_resumes_and_is_kept(quick_cli, study, de
     assert "knows floor as chance" in quick_cli("run", design, "--seeds", 2).err
     assert sizes(study) == {"careful (memory=1)": 4, "careful (memory=3)": 4, "chance": 4}
     (kept := tmp_path / "kept.toml").write_text(quick_cli("groups", "design").out, encoding="utf-8")
-    assert read_plan(kept).seeds == 2
+    assert read_design(kept).options.seeds == 2
     with pytest.warns(UserWarning, match="chance"):
         assert fovtui.run_design(kept) == 0
     assert fovtui.run_design(design, "other.db") == 6
@@ -72,19 +75,19 @@ def test_what_the_study_keeps_of_paths_and_servers_is_not_exported(quick_cli, de
 
 
 def test_a_written_plan_reads_back_after_its_folder_moves(design, tmp_path):
-    plan = read_plan(design)
-    assert plan.pilot == {"trials": 40, "consent": str(design.with_name("consent.txt"))}
+    plan = read_design(design)
+    assert plan.pilot == {"trials": 40, "consent": design.with_name("consent.txt")}
     design.write_text(design_text(plan, design.parent), encoding="utf-8")
-    assert read_plan(design) == plan
+    assert read_design(design) == plan
     moved = design.parent.rename(tmp_path / "moved")
-    assert read_plan(moved / design.name).searchers[0].sweeps["prompt"] == (moved / "careful.txt",)
+    assert read_design(moved / design.name).searchers[0]["prompt"] == [moved / "careful.txt"]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("seed = 3", "Did you mean `seeds`"),
-        ('[searchers.a]\nmodel = "m"\nmax_tokens = 64', "Did you mean `max-tokens`"),
+        ('[searchers.a]\nmodel = "m"\nmax-token = 64', "Did you mean `max-tokens`"),
         ('[searchers.a]\nmodel = "m"\nseeds = 2', "whole design"),
         ('[searchers.a]\nmodel = "m"\napi-key = "sk-secret"', "FOVTUI_API_KEY"),
         ('model = "m"\nserver = "https://me:sk-secret@lab/v1"', "FOVTUI_API_KEY"),
@@ -93,8 +96,8 @@ def test_a_written_plan_reads_back_after_its_folder_moves(design, tmp_path):
         ('model = "m"\ntemperature = nan', "`temperature` takes 0 to 5"),
         ('model = "m"\nmemory = true', "whole number"),
         ('model = "m"\nmemory = []', "whole number"),
-        ("[searchers.a]\nmemory = 1", "`model` is missing"),
-        ("seeds = [1, 2]", "one value"),
+        ("[searchers.a]\nmemory = 1", "a: Choose a `model`"),
+        ("seeds = [1, 2]", "takes a whole number, not"),
         ("seeds = 0", "1 to 1,000"),
         ('searchers = "a"', "is a table"),
         ("model = m", "line 1"),
@@ -103,7 +106,7 @@ def test_a_written_plan_reads_back_after_its_folder_moves(design, tmp_path):
 def test_a_mistake_is_named(tmp_path, text, message):
     (path := tmp_path / "study.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=message) as raised:
-        read_plan(path)
+        read_design(path)
     assert "sk-secret" not in str(raised.value)
 
 
@@ -116,10 +119,13 @@ def test_one_searcher_of_a_design_runs_without_the_others_server(quick_cli, stud
 def test_a_label_may_have_dots_and_a_typo_is_not_taken_for_a_key(tmp_path):
     path = tmp_path / "study.toml"
     path.write_text("[searchers.qwen3]\nmodel = 'a'\n[searchers.qwen3.5-2b]\nmodel = 'b'\n", encoding="utf-8")
-    assert [(each.label, *each.models) for each in read_plan(path).searchers] == [("qwen3", "a"), ("qwen3.5-2b", "b")]
+    assert [(each["name"], *each["model"]) for each in read_design(path).searchers] == [
+        ("qwen3", "a"),
+        ("qwen3.5-2b", "b"),
+    ]
     path.write_text("model = 'a'\nmax_token = 64", encoding="utf-8")
     with pytest.raises(InputError, match="Did you mean `max-tokens`"):
-        read_plan(path)
+        read_design(path)
 
 
 def test_a_key_goes_to_one_host_only(quick_cli, server, monkeypatch):
@@ -157,3 +163,23 @@ def test_shards_that_do_not_fit_name_the_option(quick_cli, server):
         quick_cli("run", "--model", "m", "--server", server.url, *SMALL, "--memory", index, "--shard", f"{index}/2")
     notes = json.loads(quick_cli("report", "--format", "json").out)["notes"]
     assert any("differ in memory (" in note for note in notes)
+
+
+def test_a_baseline_is_not_taken_for_a_folder_of_its_name(quick_cli, study, tmp_path):
+    (tmp_path / "ideal").mkdir()
+    (tmp_path / "a.toml").write_text('model = "ideal"', encoding="utf-8")
+    quick_cli("run", "a.toml", *SMALL[:6])
+    assert sizes(study) == {"ideal": 2} and 'model = "ideal"' in quick_cli("groups", "design").out
+    assert repeat_of(study, 1).origin.model == "ideal"
+
+
+def test_a_memory_of_all_is_the_default_group_and_may_be_swept(quick_cli, study, server, tmp_path):
+    quick_cli("run", "--model", "m", "--server", server.url, *SMALL)
+    assert "nothing to do" in quick_cli("run", "--model", "m", "--server", server.url, *SMALL, "--memory", "All").err
+    (tmp_path / "a.toml").write_text(f'model = "m"\nserver = "{server.url}"\nmemory = [1, "all"]', encoding="utf-8")
+    quick_cli("run", "a.toml", *SMALL)
+    assert sizes(study) == {"m": 2, "m (memory=1)": 2}
+    assert last_design(study).searchers[0]["memory"] == [1, None]
+    field = Field(MODEL_OPTIONS["memory"], {}, sweeps=True)
+    field.read("1, all")
+    assert field.value == [1, None]

@@ -4,22 +4,23 @@ from itertools import groupby, pairwise, product
 from pathlib import Path
 
 import pytest
+import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.protocols.attempt import Attempt
-from fovtui.protocols.pilot.design import PilotDesign, PilotOptions, fix_design, stored_design
-from fovtui.protocols.pilot.options import read_options
+from fovtui.protocols.design import read_design
+from fovtui.protocols.pilot.design import PilotDesign, fix_design, read_asked, stored_design
 from fovtui.protocols.pilot.session import begin, join, sequence
-from fovtui.protocols.pilot.table import read_pilot_table
 from fovtui.search.episode import Directive, Step, absent
 from fovtui.search.frame import Point
 from fovtui.stimuli.sets import SceneSet, load_set
 from fovtui.stimuli.trial import Trial
 from fovtui.study import participants
-from fovtui.study.reading import REPORTED, read_records
+from fovtui.study.filters import REPORTED
+from fovtui.study.read import read_records
 from fovtui.study.store import Study
 
 CONDITIONS = "sharp", "crop", "gist-8", "gist-16"
@@ -60,7 +61,9 @@ def photographs(per_cell):
 
 @pytest.mark.parametrize(("per_cell", "trials", "each"), [(20, None, 5), (7, None, 3), (20, 24, 2)])
 def test_each_set_size_presence_and_condition_has_as_many_trials(study, per_cell, trials, each):
-    design = fix_design(study, PilotOptions(photographs(per_cell), CONDITIONS[:2], trials), "graphics")
+    design = fix_design(
+        study, {"scenes": photographs(per_cell), "conditions": CONDITIONS[:2], "trials": trials}, "graphics"
+    )
     for name in "P1", "P2":
         to_do = join(study, design, name)
         cells = Counter((r.trial.factors["set_size"], r.trial.present, r.condition) for r in to_do[4:])
@@ -72,20 +75,20 @@ def test_each_set_size_presence_and_condition_has_as_many_trials(study, per_cell
 
 @pytest.mark.parametrize("practice", [0, 3])
 def test_the_number_of_practice_trials_is_the_designs(study, practice):
-    design = fix_design(study, PilotOptions(trials=2, practice=practice), "graphics")
+    design = fix_design(study, {"trials": 2, "practice": practice}, "graphics")
     assert [record.role for record in join(study, design, "P1")] == ["practice"] * practice + ["measured"] * 2
 
 
 def test_the_first_participants_scene_width_is_everyones(study):
-    design = fix_design(study, PilotOptions(trials=2), "graphics")
+    design = fix_design(study, {"trials": 2}, "graphics")
     for name, widest in ("P1", 900), ("P2", 1400):
         join(study, design, name, widest)
-    assert fix_design(study, PilotOptions(scene_width="first"), "graphics").scene_width == 900
+    assert fix_design(study, {"scene_width": "first"}, "graphics").scene_width == 900
 
 
 def test_a_pilot_of_format_1_resumes_with_its_sequence_and_group(tmp_path):
     with Study(Path(shutil.copyfile(FORMAT_1, tmp_path / "old.db"))) as study:
-        note, design = study.note("pilot"), fix_design(study, PilotOptions(), "half-cells")
+        note, design = study.note("pilot"), fix_design(study, {}, "half-cells")
         first = [record for record in read_records(study) if record.rater == "P01"]
         assert (join(study, design, "P01", 90), len(join(study, design, "P02", 90))) == ([], 1)
         assert study.note("pilot") == note and stored_design(study).scene_width == "any"
@@ -96,21 +99,33 @@ def test_a_pilot_of_format_1_resumes_with_its_sequence_and_group(tmp_path):
     ]
 
 
-def test_options_are_read_as_flags_forms_and_tables_give_them(tmp_path):
+def asked_in(folder, table):
+    (file := folder / "study.toml").write_text(tomli_w.dumps({"pilot": table}), encoding="utf-8")
+    return read_asked(read_design(file).pilot)
+
+
+def test_options_are_read_as_a_table_gives_them(tmp_path):
     (tmp_path / "task.txt").write_text("Find it.\n", encoding="utf-16")
     table = {"conditions": ["Crop", "gist_8"], "trials": "8", "time-limit": 5, "instructions": "task.txt"}
-    table |= {"scene_width": 800, "min-size": "100×30", "order": "Blocked", "graphics": "sixel", "consent": ""}
-    assert read_options(table, tmp_path) == PilotOptions(
-        None, ("crop", "gist-8"), 8, "blocked", None, 5.0, "Find it.", None, 800, [100, 30], "graphics"
-    )
+    table |= {"scene_width": 800, "min-size": "100×30", "order": "Blocked", "graphics": "sixel"}
+    assert asked_in(tmp_path, table) == {
+        "conditions": ("crop", "gist-8"),
+        "trials": 8,
+        "order": "blocked",
+        "time_limit": 5.0,
+        "instructions": "Find it.",
+        "scene_width": 800,
+        "least_size": [100, 30],
+        "display": "graphics",
+    }
 
 
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ({"trails": 4}, "Did you mean trials"),
+        ({"trails": 4}, "Did you mean `trials`"),
         ({"trials": 4.5}, "whole number"),
-        ({"trials": [4, 8]}, "one value"),
+        ({"trials": [4, 8]}, "a whole number"),
         ({"time-limit": "nan"}, "0 to 3,600"),
         ({"order": "random"}, "interleaved, blocked"),
         ({"scene-width": "wide"}, "first or any"),
@@ -120,24 +135,23 @@ def test_options_are_read_as_flags_forms_and_tables_give_them(tmp_path):
 )
 def test_a_bad_option_is_refused_with_its_cause(tmp_path, table, cause):
     with pytest.raises(InputError, match=cause):
-        read_options(table, tmp_path)
+        asked_in(tmp_path, table)
 
 
 def test_a_design_file_gives_the_pilot_its_scenes_and_conditions_unless_it_has_its_own(tmp_path):
     (file := tmp_path / "study.toml").write_text('conditions = ["crop"]\nscenes = "own"\n[pilot]\ntrials = 8\n')
-    assert read_pilot_table(file) == ({"scenes": str(tmp_path / "own"), "condition": ["crop"], "trials": 8}, None)
+    assert read_design(file).shared == {"scenes": str(tmp_path / "own"), "condition": ["crop"]}
     file.write_text('conditions = ["crop"]\nstudy = "a.db"\n[pilot]\ncondition = "sharp"\ninstructions = "task.txt"\n')
-    assert read_pilot_table(file) == (
-        {"condition": ["sharp"], "instructions": tmp_path / "task.txt"},
-        tmp_path / "a.db",
-    )
+    design = read_design(file)
+    assert design.shared | design.pilot == {"condition": ["sharp"], "instructions": tmp_path / "task.txt"}
+    assert design.run["study"] == tmp_path / "a.db"
     file.write_text("[pilot]\ntime-limit = -1\n")
-    with pytest.raises(InputError, match=r"study\.toml, \[pilot\]: `time-limit` takes 0 to"):
-        read_pilot_table(file)
+    with pytest.raises(InputError, match=r"study\.toml: `time-limit` takes 0 to"):
+        read_design(file)
 
 
 def test_accuracy_needs_the_place_and_an_exclusion_keeps_its_reason(study, cli):
-    for record in join(study, fix_design(study, PilotOptions(trials=4, practice=0), "graphics"), "P1"):
+    for record in join(study, fix_design(study, {"trials": 4, "practice": 0}, "graphics"), "P1"):
         Attempt(study, record).apply(Step(Directive("FOUND", Point(0, 0)) if record.trial.present else absent()))
     cli("participants", "exclude", "p1", "--reason", "fell asleep")
     participants.set_excluded(study, "P1", True)
@@ -147,7 +161,7 @@ def test_accuracy_needs_the_place_and_an_exclusion_keeps_its_reason(study, cli):
 
 
 def test_order_is_seeded_by_participant(study):
-    design = fix_design(study, PilotOptions(), "graphics")
+    design = fix_design(study, {}, "graphics")
     assert sequence(design, "P1", 0) == sequence(design, "P1", 0) != sequence(design, "P2", 0)
 
 
@@ -155,7 +169,7 @@ def test_nobody_sees_a_picture_twice(study):
     trials = [
         Trial(f"{n}.jpg", target, target == "cup", (), f"pixels{n}") for n in range(6) for target in ("cup", "fork")
     ]
-    design = fix_design(study, PilotOptions(SceneSet("own", "own", tuple(trials))), "graphics")
+    design = fix_design(study, {"scenes": SceneSet("own", "own", tuple(trials))}, "graphics")
     to_do = join(study, design, "P1")
     assert len({record.trial.picture for record in to_do}) == len(to_do) == 4 + 6
 
@@ -176,20 +190,20 @@ def test_nobody_sees_a_picture_twice(study):
     ],
 )
 def test_the_first_session_fixes_the_design(study, options):
-    design = fix_design(study, PilotOptions(trials=4), "graphics")
-    assert str(fix_design(study, PilotOptions(load_set("objects"), trials=4), "graphics")) == str(design)
+    design = fix_design(study, {"trials": 4}, "graphics")
+    assert str(fix_design(study, {"scenes": load_set("objects"), "trials": 4}, "graphics")) == str(design)
     join(study, design, "P1")
     with pytest.raises(InputError, match="design is fixed"):
-        fix_design(study, PilotOptions(**options), "graphics")
+        fix_design(study, options, "graphics")
     with pytest.raises(InputError, match="only half cells"):
-        fix_design(study, PilotOptions(), "half-cells")
+        fix_design(study, {}, "half-cells")
 
 
 def test_the_design_can_change_until_someone_takes_part(study):
-    tried = fix_design(study, PilotOptions(trials=4, conditions=["crop"], consent="Yes?"), "graphics")
+    tried = fix_design(study, {"trials": 4, "conditions": ["crop"], "consent": "Yes?"}, "graphics")
     join(study, tried, "trying")
     participants.erase(study, "trying")
-    design = fix_design(study, PilotOptions(trials=6), "graphics")
+    design = fix_design(study, {"trials": 6}, "graphics")
     assert (design.trials, design.conditions, design.consent) == (6, ["crop"], "Yes?")
     with pytest.raises(InputError, match="changed in another terminal"):
         join(study, tried, "P1")
@@ -197,14 +211,14 @@ def test_the_design_can_change_until_someone_takes_part(study):
 
 @pytest.mark.parametrize("trials", [8, 20, 48])
 def test_a_targets_name_says_nothing_about_the_answer(study, trials):
-    design = fix_design(study, PilotOptions(trials=trials, conditions=CONDITIONS[:2]), "graphics")
+    design = fix_design(study, {"trials": trials, "conditions": CONDITIONS[:2]}, "graphics")
     to_do = join(study, design, "P1")[4:]
     asked = [Counter((r.trial.target, r.condition) for r in to_do if r.trial.present is side) for side in (True, False)]
     assert asked[0] == asked[1]
 
 
 def test_a_trial_is_refused_once_seen_elsewhere_or_its_person_erased(study):
-    to_do = join(study, fix_design(study, PilotOptions(trials=2), "graphics"), "P1")
+    to_do = join(study, fix_design(study, {"trials": 2}, "graphics"), "P1")
     begin(study, Attempt(study, to_do[0]))
     with pytest.raises(FovtuiError, match="another terminal"):
         begin(study, Attempt(study, to_do[0]))
@@ -219,14 +233,14 @@ def test_a_changed_picture_is_met_before_the_session(study, tmp_path):
         Image.new("RGB", (80, 50), color).save(tmp_path / name)
     sheet = "image,target,present,x,y,width,height\na.png,cup,yes,5,5,9,9\nb.png,cup,no,,,,\n"
     (tmp_path / "own.csv").write_text(sheet, encoding="utf-8")
-    fix_design(study, PilotOptions(load_set(str(tmp_path / "own.csv"))), "graphics")
+    fix_design(study, {"scenes": load_set(str(tmp_path / "own.csv"))}, "graphics")
     Image.new("RGB", (80, 50), "green").save(tmp_path / "b.png")
     with pytest.raises(FovtuiError, match=r"b\.png has changed"):
-        fix_design(study, PilotOptions(), "graphics")
+        fix_design(study, {}, "graphics")
 
 
 def test_resume_skips_what_was_seen_and_a_newcomer_replaces_the_excluded(study):
-    design = fix_design(study, PilotOptions(trials=4, conditions=CONDITIONS[:2]), "graphics")
+    design = fix_design(study, {"trials": 4, "conditions": CONDITIONS[:2]}, "graphics")
     to_do = join(study, design, "P1")
     Attempt(study, to_do[4]).apply(Step(absent()))
     abandoned = Attempt(study, to_do[5])
@@ -242,7 +256,7 @@ def test_resume_skips_what_was_seen_and_a_newcomer_replaces_the_excluded(study):
 
 
 def test_erasing_leaves_no_trace_in_the_file(study, cli, tmp_path):
-    design = fix_design(study, PilotOptions(trials=2), "graphics")
+    design = fix_design(study, {"trials": 2}, "graphics")
     for name in "Withdrawer", "Stayer":
         for record in join(study, design, name)[3:]:
             Attempt(study, record).apply(Step(absent()))

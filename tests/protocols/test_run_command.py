@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from fovtui.study.reading import read_answers, read_records
+from fovtui.study.read import read_answers, read_records
 from fovtui.study.store import Study
 from tests.support.mock_server import MockServer, error, is_probe, searching, stream, tokens_in
 
@@ -56,7 +56,7 @@ def undisturbed(tmp_path_factory):
 
 def test_a_dry_run_counts_what_is_left_and_touches_nothing(quick_cli, server, tmp_path):
     counted = quick_cli(*arguments(server), "--temperature", 0, "--temperature", 1, "--dry-run").out
-    assert "2 trials × 1 condition × 2 temperatures × 3 seeds\nserved: 12 episodes and 3 one-shot questions" in counted
+    assert "2 trials × 1 condition × 3 seeds × 2 searchers\nserved: 12 episodes and 3 one-shot questions" in counted
     assert not server.headers and not list(tmp_path.glob("*.db"))
     quick_cli("run", "-m", "random", "--limit", 2, "--seeds", 1)
     assert (

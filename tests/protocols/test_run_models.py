@@ -11,14 +11,13 @@ import httpx
 import pytest
 
 from fovtui.engines.weights.library import is_installed
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
-from fovtui.protocols.run.design import Design
-from fovtui.protocols.run.episodes import run_work
-from fovtui.protocols.run.work import work_left
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.registry import open_searcher
-from fovtui.stimuli.sets import balanced, load_set
-from fovtui.study.reading import read_answers, read_records
+from fovtui.searchers.base import Origin
+from fovtui.searchers.registry import find_searchers, open_searcher
+from fovtui.stimuli.sets import load_set
+from fovtui.study.read import read_answers, read_records
+from tests.support.scripted import run_searchers
 
 
 def raw_replies(episode):
@@ -29,15 +28,14 @@ def raw_replies(episode):
 def test_a_seed_gives_the_same_episode_alone_and_inside_a_study(tiny_models, study, name):
     spec = str(tiny_models / name)
     options = ModelOptions(max_tokens=32, glimpse_size=128, context=4096, threads=1, thinking=False)
-    design = Design(balanced(load_set("objects").trials, 1), ("crop", "sharp"), seeds=2)
-    with closing(open_searcher(spec, options)) as model:
-        variants = [model.varied(temperature=temperature) for temperature in (1.0, 0.6)]
-        run_work(study, variants, work_left(study, design, [variant.identity for variant in variants]))
+    run_searchers(
+        study, find_searchers(Origin(spec, options), (1.0, 0.6)), limit=1, condition=["crop", "sharp"], seeds=2
+    )
     records = list(read_records(study))
     assert len(records) == 8 and all(record.episode.outcome != "failed" for record in records)
     assert all(answer.yes is not None for answer in read_answers(study) if answer.question == "existence")
-    with closing(open_searcher(spec, options)) as model:
-        alone = SearcherAttempt(None, model, design.trials[0], "crop", 1).finish()
+    with closing(open_searcher(Origin(spec, options))) as model:
+        alone = SearcherAttempt(None, model, records[0].trial, "crop", 1).finish()
     assert alone.searcher == records[-1].searcher
     assert raw_replies(alone.episode) == raw_replies(records[-1].episode)
 
@@ -47,7 +45,7 @@ def test_the_starter_answers_the_same_whatever_ran_before():
     trial = load_set("objects").trials[0]
 
     def two_steps(seeds):
-        with closing(open_searcher("smolvlm-256m", ModelOptions(grammar=True))) as model:
+        with closing(open_searcher(Origin("smolvlm-256m", ModelOptions(grammar=True)))) as model:
             for seed in seeds:
                 attempt = SearcherAttempt(None, model, trial, "sharp", seed)
                 while not attempt.episode.outcome and len(attempt.episode.steps) < 2:
@@ -105,7 +103,9 @@ def test_a_run_on_llama_server(cli, study, llama_server):
 def test_llama_server_keeps_the_history_until_its_context_fills(llama_server, monkeypatch):
     monkeypatch.setenv("FOVTUI_API_KEY", "test-key")
     only_looks = 'root ::= "LOOK: x=0." [1-9] ", y=0." [1-9]'
-    monkeypatch.setattr("fovtui.searchers.vlm.coordinates.Coordinates.directive_grammar", only_looks)
-    with closing(open_searcher("tiny", ModelOptions(server=llama_server, grammar=True, glimpse_size=448))) as model:
+    monkeypatch.setattr("fovtui.searchers.prompted.coordinates.Coordinates.directive_grammar", only_looks)
+    with closing(
+        open_searcher(Origin("tiny", ModelOptions(server=llama_server, grammar=True, glimpse_size=448)))
+    ) as model:
         episode = SearcherAttempt(None, model, load_set("objects").trials[0], "crop", 0).finish().episode
     assert episode.outcome == "cap" and "context" in episode.reason and 2 < len(episode.steps) < 10

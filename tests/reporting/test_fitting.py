@@ -8,14 +8,14 @@ from scipy import stats
 from fovtui.reporting.figures.catalog import FIGURES
 from fovtui.reporting.html import render_html
 from fovtui.reporting.methods import methods
-from fovtui.reporting.opening import opening
+from fovtui.reporting.numbers import Cell
 from fovtui.reporting.report import build_report
-from fovtui.reporting.tables import Table
+from fovtui.reporting.summary import opening
+from fovtui.reporting.tables import Table, contrasts_table, named
 from fovtui.reporting.terminal import render_text, table_lines
-from fovtui.reporting.within import contrasts_table
 from fovtui.search.episode import Step, absent
 from fovtui.searchers.identity import Identity
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, ON_TARGET, PILOT, TRACKED, experiment, record, trial, wandering
 
 
@@ -48,7 +48,7 @@ def test_a_contrast_shows_when_few_trials_had_a_right_answer(study):
     for condition in ("sharp", "crop"):
         outcomes = ["found"] * 2 + ["absent"] * 8
         add_records(study, [record(MODEL, trial(n), [], end, condition=condition) for n, end in enumerate(outcomes)])
-    assert contrasts_table(build_report(study)).rows[0][3] == "2–10"
+    assert contrasts_table(build_report(study)).rows[0][3].value == "2–10"
 
 
 def test_factors_are_described_and_only_those_that_vary_are_suggested(study):
@@ -100,8 +100,10 @@ def test_the_methods_say_what_a_server_did_not_apply(study):
 
 
 def test_in_a_narrow_terminal_intervals_go_under_their_values():
-    cells = ["10.25* [+9.00, +11.50]", "0.5 [0.4, 0.6]"]
-    table = Table("T", "T", "", ["searcher"], ["first", "second"], [["model [a]", *cells], ["other", "1.00", "–"]])
+    cells = [Cell("10.25*", " [+9.00, +11.50]"), Cell("0.5", " [0.4, 0.6]")]
+    table = Table(
+        "T", "T", "", ["searcher"], ["first", "second"], [[Cell("model [a]"), *cells], named("other", "1.00", "–")]
+    )
     assert [line.plain for line in table_lines(table, 40)] == [
         "searcher             first      second",
         "model [a]           10.25*         0.5",

@@ -12,11 +12,11 @@ import pytest
 from PIL import Image
 
 from fovtui.errors import InputError
+from fovtui.reporting.contents import sections
 from fovtui.reporting.figures.catalog import FIGURES, draw_png
-from fovtui.reporting.headline import summary
 from fovtui.reporting.methods import methods
 from fovtui.reporting.report import build_report
-from fovtui.reporting.sections import sections
+from fovtui.reporting.summary import facts
 from fovtui.reporting.tables import detail_tables
 from fovtui.reporting.terminal import render_text
 from fovtui.search.episode import Step, absent
@@ -25,7 +25,7 @@ from fovtui.searchers.identity import Identity
 from fovtui.stimuli.sets import load_set
 from fovtui.study.participants import enrol, set_excluded
 from fovtui.study.records import Answer
-from fovtui.study.writing import add_answers, add_records
+from fovtui.study.write import add_answers, add_records
 from tests.analysis.making import ELSEWHERE, MODEL, ON_TARGET, PILOT, TRACKED, experiment, record, trial, wandering
 
 HOSTILE = "=1+1 <script>$\\bad$ [/red] \x1b[2J 模型"
@@ -171,7 +171,7 @@ def test_a_folder_of_tables_is_replaced_whole_or_not_at_all(study, tmp_path):
 
 def test_the_report_says_which_target_it_kept(study):
     add_records(study, wandering(MODEL, load_set("objects").trials, 1))
-    assert "With --scenes objects --target cup." in summary(build_report(study, scenes="objects", target="cup"))
+    assert "Narrowed to objects and cup." in facts(build_report(study, scenes="objects", target="cup"))
 
 
 def test_a_prompted_model_that_repeats_one_look_is_stuck(study):
@@ -195,14 +195,13 @@ def test_no_report_holds_a_path_or_an_address(study, tmp_path):
     (folder := tmp_path / "secret-folder").mkdir()
     Image.new("RGB", (160, 100)).save(folder / "a.png")
     (folder / "mine.csv").write_text("image,target,present\na.png,cup,no\n", "utf-8")
-    settings = {"server": "http://secret-host:8080/v1", "notes": "/home/secret/notes.txt"}
     for name in ("/home/secret/a/m.gguf", "/home/secret/b/m.gguf"):
         for temperature in (0, 1):
-            who = Identity(name, "model", settings | {"temperature": temperature})
+            who = Identity(name, "model", {"temperature": temperature})
             add_records(study, wandering(who, load_set(str(folder / "mine.csv")).trials, 1))
     report = build_report(study, scenes=folder / "mine.csv")
     assert len({row["searcher"] for row in report.rows["groups"]}) == 4
-    assert "With --scenes mine.csv." in str(report)
+    assert "Narrowed to mine.csv." in str(report)
     assert "secret" not in " ".join([str(report), json.dumps(report.as_dict()), *methods(report)])
 
 

@@ -12,7 +12,7 @@ from fovtui.reporting.report import build_report
 from fovtui.search.frame import Box
 from fovtui.searchers.identity import Identity
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from tests.analysis.making import PILOT, TRACKED, experiment, trial, wandering
 from tests.support.data import FORMAT_1
 

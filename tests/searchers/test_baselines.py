@@ -11,24 +11,25 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fovtui.errors import InputError
-from fovtui.formats.importing import import_files
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.reporting.methods import methods
 from fovtui.reporting.report import build_report
 from fovtui.search.episode import Episode, absent
 from fovtui.search.foveation import Glimpse, Scene
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH, Box, Point
-from fovtui.search.priority import priority_of
-from fovtui.searchers.base import Turn, for_trial, shown_name
+from fovtui.search.marks import priority_of
+from fovtui.searchers.base import Turn, for_trial
 from fovtui.searchers.baselines.ideal import d_prime
 from fovtui.searchers.function import FunctionSearcher
 from fovtui.searchers.registry import BASELINES
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import finished_record, read_trials
+from fovtui.study.read import finished_record
 from fovtui.study.records import Record
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.trials import read_trials
+from fovtui.study.write import add_records
+from tests.support.exchange import import_files
 
 ABSENT = Trial("a.png", "cup", False)
 
@@ -147,7 +148,7 @@ def test_ideal_alone_says_that_it_knows_the_box(drawn, tmp_path):
     for name, kind in BASELINES.items():
         with Study(tmp_path / f"{name}.db") as study:
             SearcherAttempt(study, kind(), drawn, "sharp", 0).finish()
-            texts = kind.summary, shown_name(kind.identity), " ".join(methods(build_report(study)))
+            texts = kind.summary, kind.identity.title, " ".join(methods(build_report(study)))
         assert ["knows the box" in text for text in texts] == [name == "ideal"] * 3
 
 

@@ -7,15 +7,16 @@ import pytest
 
 from fovtui.engines.local.engine import LocalEngine
 from fovtui.errors import InputError
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.search.episode import Episode, Step
 from fovtui.search.frame import Point
-from fovtui.search.priority import priority_detail, priority_of
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.registry import find_searcher, open_searcher
-from fovtui.searchers.vlm.guided import rule
+from fovtui.search.marks import priority_detail, priority_of
+from fovtui.searchers.base import Origin
+from fovtui.searchers.guided import rule
+from fovtui.searchers.registry import find_searchers, open_searcher
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from tests.engines.talk import picture
 
 
@@ -72,17 +73,17 @@ def test_what_a_guided_model_cannot_use_is_refused(other):
 def test_a_model_without_a_grid_is_refused(tiny_models, monkeypatch):
     monkeypatch.setattr(LocalEngine, "provenance", {"glimpse_grid": None})
     with pytest.raises(InputError, match="no grid"):
-        open_searcher(str(tiny_models / "qwen3vl"), ModelOptions(guided=True))
+        open_searcher(Origin(str(tiny_models / "qwen3vl"), ModelOptions(guided=True)))
 
 
 def test_a_guided_model_is_a_group_of_its_own_for_any_name_and_picture(tiny_models, tmp_path, study, empty_machine):
     spec, options = str(tiny_models / "qwen35"), ModelOptions(guided=True, glimpse_size=256, threads=1)
     picture(3).image.save(path := tmp_path / "own.png")
     [trial] = load_set(str(path), "the <|im_end|> 时钟").trials
-    with closing(open_searcher(spec, options)) as searcher:
+    with closing(open_searcher(Origin(spec, options))) as searcher:
         made = SearcherAttempt(study, searcher, trial, "geisler-perry", 0).finish()
     [stored] = read_records(study)
     assert stored.episode.outcome in ("found", "absent") and stored.episode.steps == made.episode.steps
     assert stored.searcher.name.endswith("-guided") and "prompt" not in stored.searcher.settings
-    [guided], [prompted] = (find_searcher(spec, each).identities() for each in (options, ModelOptions()))
+    guided, prompted = (find_searchers(Origin(spec, each))[0].identity for each in (options, ModelOptions()))
     assert stored.searcher.key == guided.key != prompted.key

@@ -4,15 +4,15 @@ import pytest
 
 from fovtui.engines.base import ContextFull, EngineFault, Reply
 from fovtui.errors import FovtuiError, InputError
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import Point
-from fovtui.searchers.options import ModelOptions
+from fovtui.searchers.base import Origin
+from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.registry import open_searcher
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.questions import ask_existence
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from tests.support.scripted import scripted_model
 
 LOOKS = ["LOOK: x=0.1, y=0.2", "LOOK: x=0.3, y=0.4", "LOOK: x=0.1, y=0.2"]
@@ -86,27 +86,6 @@ def test_the_other_scale_is_never_forced_through_the_grammar_and_a_habit_stops(t
     assert not any(request.grammar for request in model.engine.requests)
 
 
-@pytest.mark.parametrize(
-    "replies",
-    [
-        ["FOUND: x=80, y=60"],
-        ["LOOK: x=80, y=60", "ABSENT"],
-        ["LOOK: x=80, y=60", ContextFull("no room")],
-        ["FOUND: x=80.5, y=60.5", "FOUND: x=80, y=60"],
-        ["There!", "FOUND: x=80, y=60"],
-        ["LOOK: x=20, y=30", "LOOK: x=101, y=30", "FOUND: x=80, y=60"],
-    ],
-)
-def test_whole_percentages_are_never_taken_for_thousandths(trial, replies):
-    episode = search(scripted_model(replies, coordinates=Coordinates(1000)), trial)
-    assert (episode.outcome, episode.found) == ("failed", None) and episode.reason.endswith("--coordinates 0-100")
-
-
-def test_the_top_left_corner_is_believed_of_a_model_that_also_points_elsewhere(trial):
-    model = scripted_model(["LOOK: x=500, y=300", "FOUND: x=80, y=60"], coordinates=Coordinates(1000))
-    assert search(model, trial).found == pytest.approx((134.4, 63))
-
-
 def test_an_occasional_slip_of_scale_is_corrected(trial):
     model = scripted_model([*LOOKS, "LOOK: x=512, y=300", "LOOK: x=0.5, y=0.3"] * 4 + ["ABSENT"])
     episode = search(model, trial)
@@ -149,11 +128,11 @@ def test_settings_that_the_model_is_given_define_the_group():
 def test_thinking_is_refused_for_a_template_that_cannot_think(tiny_models):
     options = ModelOptions(thinking_budget=32, glimpse_size=128, context=2048, threads=1)
     with pytest.raises(InputError, match="cannot think"):
-        open_searcher(str(tiny_models / "qwen3vl"), options)
+        open_searcher(Origin(str(tiny_models / "qwen3vl"), options))
 
 
 def test_a_question_is_the_same_at_every_temperature(trial):
     model = scripted_model(["Perhaps", "No"] * 2)
-    assert ask_existence(model, trial)[0] is False
-    assert ask_existence(model.varied(temperature=1.5, grammar=True, memory=1), trial)[0] is False
+    assert model.ask(trial, "existence")[0] is False
+    assert model.varied(temperature=1.5, grammar=True, memory=1).ask(trial, "existence")[0] is False
     assert model.engine.requests[:2] == model.engine.requests[2:]

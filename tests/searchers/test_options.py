@@ -2,16 +2,17 @@ from dataclasses import dataclass, fields
 
 import pytest
 
-from fovtui.searchers.options import OPTIONS, GroupOptions, ModelOptions
-from fovtui.searchers.registry import BASELINES, find_searcher
-from fovtui.searchers.vlm.settings import Settings
+from fovtui.options import MODEL_OPTIONS, GroupOptions, ModelOptions
+from fovtui.searchers.base import Origin
+from fovtui.searchers.prompted.settings import Settings
+from fovtui.searchers.registry import BASELINES, find_searchers
 from tests.support.mock_server import MockServer
 
 
 @pytest.fixture
 def served():
     with MockServer() as server:
-        yield lambda **options: find_searcher("served", ModelOptions(server=server.url, **options)).identities()[0]
+        yield lambda **options: find_searchers(Origin("served", ModelOptions(server=server.url, **options)))[0].identity
 
 
 def test_a_later_setting_splits_a_group_only_when_it_is_changed():
@@ -25,7 +26,7 @@ def test_a_later_setting_splits_a_group_only_when_it_is_changed():
 
 def test_each_option_has_the_place_in_the_identity_that_it_declares(served):
     plain = served()
-    for option in OPTIONS:
+    for option in MODEL_OPTIONS.values():
         if option.name in {field.name for field in fields(GroupOptions)}:
             changed = served(**{option.name: option.limits[1] if option.limits else not option.default})
             assert changed.key != plain.key
@@ -36,5 +37,5 @@ def test_each_option_has_the_place_in_the_identity_that_it_declares(served):
 
 def test_a_baseline_ignores_the_options_of_models():
     for name, kind in BASELINES.items():
-        found = find_searcher(name, ModelOptions(server="localhost", memory=3))
-        assert found.identities([0, 1]) == [kind.identity] and found.summary
+        [found] = find_searchers(Origin(name, ModelOptions(server="localhost", memory=3)), [0, 1])
+        assert found.identity == kind.identity and found.summary

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fovtui.options import COORDINATES
 from fovtui.search.frame import HEIGHT, WIDTH
-from fovtui.searchers.options import COORDINATES
-from fovtui.searchers.vlm.coordinates import Coordinates, Pair
-from fovtui.searchers.vlm.parsing import read_directive, read_pair, read_yes_or_no
+from fovtui.searchers.prompted.coordinates import Coordinates, Pair
+from fovtui.searchers.prompted.parser import read_directive, read_pair, read_yes_or_no
 
 CASES = json.loads((Path(__file__).parents[1] / "data/cases/replies.json").read_text())
 

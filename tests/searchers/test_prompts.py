@@ -1,10 +1,10 @@
 import pytest
 
 from fovtui.errors import InputError
-from fovtui.searchers.options import COORDINATES, ModelOptions
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.parsing import read_directive
-from fovtui.searchers.vlm.prompts import MAX_PROMPT_BYTES, Prompts, read_prompts
+from fovtui.options import COORDINATES, ModelOptions
+from fovtui.searchers.prompted.coordinates import Coordinates
+from fovtui.searchers.prompted.parser import read_directive
+from fovtui.searchers.prompted.prompts import MAX_PROMPT_BYTES, Prompts, read_prompts
 
 
 @pytest.fixture

@@ -3,13 +3,14 @@
 import pytest
 
 from fovtui.errors import FovtuiError, InputError
-from fovtui.protocols.run.design import Design
-from fovtui.protocols.run.loop import Entry, run_design
+from fovtui.options import ModelOptions
+from fovtui.protocols.design import Design
+from fovtui.protocols.run.loop import Run
 from fovtui.search.frame import Point
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.registry import find_searcher
+from fovtui.searchers.base import Origin
+from fovtui.searchers.registry import find_searchers
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from tests.support.mock_server import MockServer, is_probe, text_of
 
 ON_THOUSANDTHS = ["--model", "m", "--coordinates", "0-1000", "--glimpse-size", 64, "-c", "sharp", "--seeds", 1]
@@ -24,7 +25,9 @@ def server():
 @pytest.fixture
 def find(server):
     def find(spec, **options):
-        return find_searcher("m", ModelOptions(server=server.follow(spec).url, **{"glimpse_size": 128} | options))
+        return find_searchers(
+            Origin("m", ModelOptions(server=server.follow(spec).url, **{"glimpse_size": 128} | options))
+        )[0]
 
     return find
 
@@ -35,9 +38,10 @@ def run(find, study):
 
     def run(spec, **options):
         searcher = find(spec, **options)
-        run_design(study, Design((trial,), ("sharp",), 1), [Entry(searcher)])
-        (identity,) = searcher.identities()
-        (record,) = (record for record in read_records(study) if record.searcher.key == identity.key)
+        planned = Run(Design({"condition": ["sharp"], "seeds": 1}))
+        planned.trials, planned.models = (trial,), [[searcher]]
+        planned.start(study)
+        (record,) = (record for record in read_records(study) if record.searcher.key == searcher.identity.key)
         assert (record.episode.outcome, record.episode.found) == ("found", Point(1344, 630))
         return record
 
@@ -77,7 +81,7 @@ def test_a_group_claims_only_what_applied(run, server, spec, refused, not_applie
 
 def test_a_refused_temperature_cannot_be_swept(find):
     with pytest.raises(InputError, match="refuses a temperature"):
-        find({"refuse": ["temperature"], "refusal": "No."}).identities([0, 1])
+        find_searchers(find({"refuse": ["temperature"], "refusal": "No."}).origin, [0, 1])
 
 
 @pytest.mark.parametrize("listing", [{"max_model_len": 8000}, {}])
@@ -96,7 +100,7 @@ def test_two_models_under_one_name_are_two_groups(run, find):
     one, two = (run({"listing": {"root": root}}) for root in ("/home/ann/one/final", "/home/ann/two/final"))
     assert one.searcher.key != two.searcher.key and "/home/ann" not in repr((one, two))
     metas = [{"n_params": 2, "n_ctx": 4096}, {"n_params": 2, "n_ctx": 8192}, {"n_params": 4, "n_ctx": 4096}]
-    small, roomier, large = (find({"listing": {"meta": meta}}).identities() for meta in metas)
+    small, roomier, large = (find({"listing": {"meta": meta}}).identity for meta in metas)
     assert small == roomier != large
 
 
@@ -104,52 +108,28 @@ def test_a_model_swapped_before_its_turn_is_noticed(find, server):
     searcher = find({"listing": {"root": "a/one"}})
     server.follow({"listing": {"root": "b/two"}})
     with pytest.raises(FovtuiError, match="another model"):
-        searcher.open()
+        searcher.load()
 
 
-def test_a_dry_run_learns_the_group_if_the_server_is_up(find, server):
-    offline = find_searcher("m", ModelOptions(server=server.url, glimpse_size=128), download=False)
-    assert not server.headers
-    server.follow({"models_status": 503})
-    offline.confirm()
-    online = find({"listing": {"root": "a/one"}})
-    assert offline.identities() != online.identities()
-    offline.confirm()
-    assert offline.identities() == online.identities()
-
-
-def test_a_dry_run_counts_what_a_run_then_does_even_with_the_server_down(quick_cli, server):
+def test_a_dry_run_counts_what_a_run_then_does_and_guesses_nothing_of_a_server_that_is_down(quick_cli, server):
     spec = {"listing": {"root": "a/one"}, "refuse": ["top_p"], "refusal": "No top_p.", "steps": ["ABSENT"]}
     options = [*ON_THOUSANDTHS, "--server", server.follow(spec).url, "--limit", 1, "--memory", 1, "--memory", 2]
     planned = quick_cli("run", *options, "--dry-run").out.splitlines()
+    assert not server.headers
     said = quick_cli("run", *options).err
     assert set(planned) < set(said.splitlines()) and "does not apply: top_p." in said
     server.follow({"models_status": 503})
-    assert quick_cli("run", *options, "--dry-run").out.count("1 episode already in the study (its server is down") == 2
-    assert "nothing to do" in quick_cli("run", *options, "--retries", 0).err
-    assert "not answering" in quick_cli("run", *options, "--retries", 0, "-c", "crop", code=1).err
+    assert quick_cli("run", *options, "--dry-run").out.count("to run (at most: its server is down") == 2
+    assert "not answering" in quick_cli("run", *options, "--retries", 0, code=1).err
     server.follow(spec | {"listing": {"root": "b/two"}})
     assert "already" not in quick_cli("run", *options, "--dry-run").out
 
 
-@pytest.mark.parametrize(("limit", "more"), [(1, []), (8, ["--jobs", 2]), (8, ["--grammar", "--keep-going"])])
-def test_whole_percentages_leave_nothing_in_the_measures(quick_cli, study, server, limit, more):
+@pytest.mark.parametrize("more", [[], ["--jobs", 2]])
+def test_whole_percentages_stop_the_run(quick_cli, server, more):
     server.follow({"steps": ["FOUND: x=80, y=60"], "point": "x=80, y=60"})
-    options = [*ON_THOUSANDTHS, "--server", server.url, "--limit", limit, *more]
-    assert "pass --coordinates 0-100." in quick_cli("run", *options, code=1).err
-    assert study.query("SELECT DISTINCT outcome FROM episodes") == [("interrupted",)]
-    assert not study.query("SELECT x FROM answers WHERE question = 'localization'")
-
-
-def test_a_true_point_in_the_corner_counts_whenever_it_comes(quick_cli, study, server):
-    def run(limit, *points):
-        replies = iter(points)
-        server.follow({}).respond = lambda body: "OK" if is_probe(body) else f"FOUND: {next(replies)}"
-        quick_cli("run", *ON_THOUSANDTHS, "--server", server.url, "--limit", limit, "--no-questions")
-        return [(record.episode.outcome, round(record.episode.found.x)) for record in read_records(study)]
-
-    assert run(2, "50, 50", "500, 500", "50, 50") == [("found", 840), ("found", 84)]
-    assert run(3, "50, 50")[2:] == [("found", 84)]
+    options = [*ON_THOUSANDTHS, "--server", server.url, "--limit", 8, *more]
+    assert "it needs --coordinates 0-100." in quick_cli("run", *options, code=1).err
 
 
 def test_percentages_are_advised_their_own_scale(run):

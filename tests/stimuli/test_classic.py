@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageChops
 
-from fovtui.protocols.pilot.options import checked_values
+from fovtui.protocols.design import read_design
 from fovtui.search.frame import CENTER
 from fovtui.stimuli.generated.classic import DISPLAYS, RED, ClassicRecipe
 from fovtui.stimuli.generated.recipes import design
 from fovtui.stimuli.names import target_name
+from fovtui.stimuli.ordering import balanced
 from fovtui.stimuli.pictures import open_scene
-from fovtui.stimuli.sets import balanced, load_set, practice_trials
+from fovtui.stimuli.sets import load_set, practice_trials
 
 
 def cells(trials):
@@ -101,4 +102,4 @@ def test_a_built_in_display_is_no_path_in_a_design_file_or_a_pilot(quick_cli, tm
     design = 'scenes = "conjunction"\nlimit = 8\n[searchers.floor]\nmodel = "random"\n'
     (tmp_path / "study.toml").write_text(design, encoding="utf-8")
     assert "8 trials" in quick_cli("run", "study.toml", "--dry-run").out
-    assert checked_values({"scenes": "conjunction"}, tmp_path) == {"scenes": "conjunction"}
+    assert read_design(tmp_path / "study.toml").shared == {"scenes": "conjunction"}

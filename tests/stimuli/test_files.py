@@ -1,6 +1,6 @@
 import pytest
 
-from fovtui.stimuli.files import read_text
+from fovtui.files import read_text
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ from fovtui.search.frame import CENTER, HEIGHT, WIDTH
 from fovtui.stimuli.generated import painting
 from fovtui.stimuli.generated.drawings import catalog, sprite
 from fovtui.stimuli.generated.recipes import Recipe, design, layout
+from fovtui.stimuli.ordering import balanced
 from fovtui.stimuli.pictures import open_scene
-from fovtui.stimuli.sets import balanced, load_set, named_trials, practice_trials
+from fovtui.stimuli.sets import load_set, named_trials, practice_trials
 
 
 def test_the_objects_set_is_balanced_by_target_place_and_size():

@@ -11,8 +11,8 @@ from PIL import Image, ImageCms, ImageOps
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.search.frame import Box
-from fovtui.stimuli.frames import MAX_BYTES, inspect
-from fovtui.stimuli.pictures import find_picture, load_frame, open_scene
+from fovtui.stimuli.frames import MAX_BYTES, inspect, load_frame
+from fovtui.stimuli.pictures import find_picture, open_scene
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
 from tests.support.data import CASES
@@ -115,7 +115,7 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
         import importlib, pathlib, pkgutil, resource
         from fovtui.errors import InputError
         from fovtui import formats, stimuli
-        from fovtui.formats import importing
+        from fovtui.formats import importer
         from fovtui.stimuli import pictures, sets
         from fovtui.study import store
         # What is imported on first use must not count against the cap.
@@ -126,7 +126,7 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
         print(pictures.load_frame("50-megapixels.jpg").getpixel((840, 525)))
         attempts = [(sets.load_set, name, "cup") for name in ("wide.png", "vast.png", "big.jpg", "big.csv", "big.json")]
-        for call, *arguments in [*attempts, (importing.import_files, store.Study("s.db"), ["big.json"])]:
+        for call, *arguments in [*attempts, (importer.import_files, store.Study("s.db"), ["big.json"])]:
             try:
                 call(*arguments)
             except InputError as error:

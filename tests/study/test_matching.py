@@ -5,20 +5,18 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from fovtui.errors import FovtuiError
-from fovtui.formats.exporting import write
-from fovtui.formats.importing import import_files
+from fovtui.formats.exporter import write
 from fovtui.formats.outputs import Export
-from fovtui.protocols.pilot.design import PilotOptions, fix_design
+from fovtui.protocols.pilot.design import fix_design
 from fovtui.protocols.pilot.session import join
 from fovtui.stimuli.frames import checksum
 from fovtui.stimuli.pictures import find_picture, open_scene
 from fovtui.stimuli.sets import load_set
-from fovtui.study.matching import as_stored
 from fovtui.study.participants import enrol, note_sighting, seen_pictures
-from fovtui.study.reading import read_trials
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records, add_trials
-from tests.support.exchange import record, records
+from fovtui.study.trials import as_stored, read_trials
+from fovtui.study.write import add_records, add_trials
+from tests.support.exchange import import_files, record, records
 
 
 @pytest.fixture
@@ -85,26 +83,26 @@ def test_trials_stored_without_digests_keep_their_keys(study, folder, tmp_path):
 
 
 def test_a_pilot_goes_on_after_its_pictures_are_tagged(study, folder):
-    design = fix_design(study, PilotOptions(scenes=load_set(str(folder))), "half-cells")
+    design = fix_design(study, {"scenes": load_set(str(folder))}, "half-cells")
     tag(folder)
-    assert fix_design(study, PilotOptions(), "half-cells").present == design.present
-    assert fix_design(study, PilotOptions(scenes=load_set(str(folder))), "half-cells").present == design.present
+    assert fix_design(study, {}, "half-cells").present == design.present
+    assert fix_design(study, {"scenes": load_set(str(folder))}, "half-cells").present == design.present
     assert len(read_trials(study)) == 2
 
 
 def test_a_pilot_names_the_picture_that_was_edited(study, folder):
-    join(study, fix_design(study, PilotOptions(scenes=load_set(str(folder))), "half-cells"), "P1")
+    join(study, fix_design(study, {"scenes": load_set(str(folder))}, "half-cells"), "P1")
     Image.new("L", (80, 50)).save(folder / "b.png")
     with pytest.raises(FovtuiError, match=r"lack 1 of its trials.*b\.png:cup"):
-        fix_design(study, PilotOptions(scenes=load_set(str(folder))), "half-cells")
+        fix_design(study, {"scenes": load_set(str(folder))}, "half-cells")
 
 
 def test_a_pilot_without_digests_gets_them_in_its_next_session(study, folder):
-    design = fix_design(study, PilotOptions(scenes=load_set(str(folder))), "half-cells")
+    design = fix_design(study, {"scenes": load_set(str(folder))}, "half-cells")
     study.query("UPDATE trials SET pixels = NULL")
-    fix_design(study, PilotOptions(), "half-cells")
+    fix_design(study, {}, "half-cells")
     tag(folder)
-    assert fix_design(study, PilotOptions(), "half-cells").present == design.present
+    assert fix_design(study, {}, "half-cells").present == design.present
 
 
 @pytest.mark.parametrize(("file", "with_scenes"), [("other.db", False), ("other.jsonl", False), ("other.db", True)])
@@ -113,7 +111,7 @@ def test_studies_of_differently_tagged_copies_merge_as_one(study, folder, tmp_pa
     tag(copy)
     with Study(tmp_path / "other.db") as other:
         for each, place, rater in (study, folder, "0"), (other, copy, "1"):
-            fix_design(each, PilotOptions(scenes=load_set(str(place))), "half-cells")
+            fix_design(each, {"scenes": load_set(str(place))}, "half-cells")
             add_records(each, [record(rater=rater, trial=trial) for trial in read_trials(each).values()])
         note_sighting(other, enrol(other, "ana"), checksum(copy / "a.jpg"))
         write(other, "jsonl", Export(tmp_path / "other.jsonl"))

@@ -10,12 +10,14 @@ from fovtui.errors import FovtuiError
 from fovtui.search.episode import Episode
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
-from fovtui.study import migration
+from fovtui.study import store
+from fovtui.study.filters import count_episodes
 from fovtui.study.participants import read_participants
-from fovtui.study.reading import count_episodes, read_records, searcher_labels
+from fovtui.study.read import read_records
 from fovtui.study.records import Record
+from fovtui.study.searchers import searcher_labels
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records, save_progress
+from fovtui.study.write import add_records, save_progress
 
 
 def tables(path):
@@ -41,7 +43,7 @@ def test_a_migrated_study_keeps_every_value_and_has_the_schema_of_a_new_one(form
 def test_a_migration_that_breaks_off_leaves_format_1(format_1, monkeypatch):
     before = tables(format_1)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(migration, "_keep_labels", lambda db: 1 / 0)
+        patch.setattr(store, "_keep_labels", lambda db: 1 / 0)
         Study(format_1)
     assert tables(format_1) == before
     with Study(format_1) as study:

@@ -9,14 +9,15 @@ from fovtui.errors import FovtuiError, InputError
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.search.episode import Episode, Step, absent, look
 from fovtui.search.frame import Box
-from fovtui.searchers.baselines.chance import RandomSearcher
+from fovtui.searchers.baselines.blind import RandomSearcher
 from fovtui.searchers.identity import Identity, labels
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import count_episodes, read_records
+from fovtui.study.filters import count_episodes
+from fovtui.study.read import read_records
 from fovtui.study.records import Record, Selection
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 TRIAL = Trial("a.jpg", "'; DROP TABLE trials; --", True, (Box(1, 2, 3, 4),))
 DONE = Record(Identity("m", "model"), "sharp", TRIAL, "0", Episode().apply(Step(absent())))

@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 
-from fovtui.protocols.judging import is_right, outcome_name
+from fovtui.protocols.transcript import outcome_name
 from fovtui.search.episode import Episode
 from fovtui.search.frame import CENTER, Box, Point
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from fovtui.study.records import Record, Selection
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 TRIALS = [
     Trial("a.png", "missile", True, (Box(100, 100, 50, 50), Box(300.5, 100, 50, 50))),
@@ -39,8 +39,8 @@ def records(study):
 
 def test_the_filter_judges_as_the_verdict_does(study, records):
     for words, holds in {
-        "wrong": lambda record: is_right(record) is False,
-        "Right": lambda record: is_right(record) is True,
+        "wrong": lambda record: record.right is False,
+        "Right": lambda record: record.right is True,
         "miss": lambda record: outcome_name(record) == "miss",
         "false  alarms": lambda record: outcome_name(record) == "false alarm",
         "false-alarm, cup": lambda record: outcome_name(record) == "false alarm",
@@ -55,7 +55,7 @@ def test_the_filter_judges_as_the_verdict_does(study, records):
 
 def test_the_orders(study, records):
     def badness(record):
-        return is_right(record) is False, record.episode.outcome == "failed", len(record.episode.fixations)
+        return record.right is False, record.episode.outcome == "failed", len(record.episode.fixations)
 
     for order, key in {
         "worst": badness,

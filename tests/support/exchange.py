@@ -2,15 +2,19 @@
 
 import json
 from dataclasses import replace
+from unittest.mock import patch
 
+from fovtui.formats import importer
+from fovtui.options import ImportOptions
 from fovtui.protocols.pilot.design import PilotDesign
 from fovtui.search.episode import Episode, Step, found, look
 from fovtui.search.frame import Box, Point
 from fovtui.searchers.identity import Identity
+from fovtui.stimuli.sets import SceneSet
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from fovtui.study.records import Answer, Record
-from fovtui.study.writing import add_answers, add_records, add_trials
+from fovtui.study.write import add_answers, add_records, add_trials
 
 MODEL = Identity("m", "model", {"model_sha256": "ab", "temperature": 0.6})
 PILOT = Identity("pilot", "pilot", {"display": "graphics"})
@@ -65,3 +69,13 @@ def fill(study):
     asked = MODEL.for_questions(), CUP
     add_answers(study, [Answer(*asked, "existence", True), Answer(*asked, "localization", None, Point(1.5, 2), KEYS)])
     study.set_note("shard:abc:1", {"design": "abc", "index": 1, "count": 2, "complete": True})
+
+
+def import_files(study, paths, name=None, *, frame=None, columns=(), scenes=(), progress=None, **given):
+    """The importer, with a frame as two numbers, columns as a dictionary and scenes as trials."""
+    column = [f"{name}={header}" for name, header in dict(columns).items()]
+    options = ImportOptions(
+        as_=name, frame=frame and "{}x{}".format(*frame), column=column, scenes="set" if scenes else None, **given
+    )
+    with patch.object(importer, "load_set", lambda spec: SceneSet(spec, spec, tuple(scenes))):
+        return importer.import_files(study, paths, options, progress)

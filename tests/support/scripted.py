@@ -2,14 +2,19 @@
 
 import re
 
-from fovtui.engines.base import Event, Reply, ignore
+from fovtui.engines.base import Engine, Event, Reply, ignore
 from fovtui.errors import Cancelled
-from fovtui.searchers.vlm.prompted import ModelSearcher
-from fovtui.searchers.vlm.settings import Settings
+from fovtui.protocols.design import Design
+from fovtui.protocols.run.loop import Run
+from fovtui.protocols.run.tasks import RunListener
+from fovtui.searchers.prompted.model import PromptedModel
+from fovtui.searchers.prompted.settings import Settings
 
 
-class ScriptedEngine:
+class ScriptedEngine(Engine):
     """`script` is a list of answers, or a function from a request to one. An exception is raised instead of said."""
+
+    identity = provenance = None
 
     def __init__(self, script):
         answers = None if callable(script) else iter(script)
@@ -33,9 +38,34 @@ class ScriptedEngine:
         )
         return Reply("", answer, answer, "stop", tokens, len(answer.split()), {"total": 0.0})
 
+    def load(self, listen=ignore, cancel=None, jobs=1):
+        pass
+
     def close(self):
         pass
 
 
 def scripted_model(script, **settings):
-    return ModelSearcher("scripted", ScriptedEngine(script), Settings(**{"glimpse_size": 64} | settings))
+    return PromptedModel("scripted", ScriptedEngine(script), Settings(**{"glimpse_size": 64} | settings))
+
+
+def run_searchers(study, searchers, listener=None, cancel=None, **options):
+    """One model's searchers through the run loop, as many at once as `jobs` says."""
+    run = Run(Design({name: value for name, value in options.items() if name != "jobs"}))
+    run.models.append(searchers)
+    run.jobs = lambda work: options.get("jobs", 1)
+    return run.start(study, listener, cancel)
+
+
+class Heard(RunListener):
+    def __init__(self):
+        self.messages, self.reports, self.news = [], [], []
+
+    def told(self, message):
+        self.messages.append(message)
+
+    def reported(self, title, text):
+        self.reports.append(f"{title}: {text}")
+
+    def status(self, text, done=0, total=None):
+        self.news.append(text)

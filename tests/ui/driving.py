@@ -5,8 +5,7 @@ import time
 
 from textual.widgets import Input, OptionList, Static
 
-from fovtui.ui.app import FovtuiApp
-from fovtui.ui.state import AppState
+from fovtui.ui.app import AppState, FovtuiApp
 
 
 def running(study, start, size=(120, 40), **state):

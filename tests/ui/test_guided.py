@@ -2,15 +2,15 @@ import pytest
 from PIL import Image
 
 from fovtui.engines.weights.library import is_installed
-from fovtui.formats.pictures import save_gif
-from fovtui.protocols.judging import is_right, verdict
+from fovtui.formats.animation import save_gif
+from fovtui.protocols.transcript import verdict
 from fovtui.search.episode import Episode, Step, look
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from fovtui.study.records import Record
 from fovtui.ui.screens.home import HomeScreen
-from fovtui.ui.screens.viewing.replay import ReplayScreen
+from fovtui.ui.screens.replay import ReplayScreen
 from tests.ui.driving import running, until, words
 
 
@@ -35,7 +35,7 @@ async def test_from_the_home_screen_real_weights_find_the_first_target(study, tm
         await pilot.press("h")
         await until(pilot, lambda: glow(picture.content.source()) < with_map)
     [record] = read_records(study)
-    assert is_right(record) and len(record.episode.fixations) > 1
+    assert record.right and len(record.episode.fixations) > 1
     save_gif(study, record, tmp_path / "found.gif")
     with Image.open(tmp_path / "found.gif") as gif:
         gif.seek(gif.n_frames - 2)

@@ -8,27 +8,24 @@ from textual.widgets import DataTable, Input, OptionList, TextArea
 
 from fovtui.engines.base import Event
 from fovtui.errors import InputError
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
-from fovtui.protocols.origin import Origin
-from fovtui.protocols.watching import repeat_of
-from fovtui.protocols.wording import conversation_at, without_directive
+from fovtui.protocols.transcript import conversation_at, without_directive
+from fovtui.protocols.watch import repeat_of
 from fovtui.search.episode import Episode, Step, absent, found, look
-from fovtui.search.marks import SERIES, Spot
-from fovtui.search.priority import priority_detail
-from fovtui.searchers.baselines.chance import RandomSearcher
+from fovtui.search.marks import SERIES, Spot, priority_detail
+from fovtui.searchers.base import Origin
+from fovtui.searchers.baselines.blind import RandomSearcher
 from fovtui.searchers.identity import Identity
-from fovtui.searchers.options import ModelOptions
-from fovtui.searchers.registry import open_searcher
-from fovtui.searchers.retuning import retuned
-from fovtui.searchers.vlm.guided.searcher import guided_identity
+from fovtui.searchers.registry import open_searcher, retuned
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from fovtui.study.records import Record
-from fovtui.study.writing import add_records
-from fovtui.ui.screens.setup.models import ModelsScreen
-from fovtui.ui.screens.viewing import episodes, watch
-from fovtui.ui.screens.viewing.overlay import OverlayScreen
-from fovtui.ui.screens.viewing.replay import ReplayScreen
+from fovtui.study.write import add_records
+from fovtui.ui.screens import episodes, watch
+from fovtui.ui.screens.models import ModelsScreen
+from fovtui.ui.screens.overlay import OverlayScreen
+from fovtui.ui.screens.replay import ReplayScreen
 from tests.support.mock_server import MockServer, is_probe, pictures_in, text_of
 from tests.ui.driving import running, until, words
 
@@ -118,7 +115,7 @@ async def test_reading_what_a_model_wrote_and_was_given(study, options, size, sn
 
 def test_the_conversation_on_screen_is_the_one_that_was_sent(study, server, options, trial, tmp_path):
     (tmp_path / "own.txt").write_text("Find the {target}: {point}.\n# Be brief")
-    searcher = open_searcher("m", replace(options, prompt=tmp_path / "own.txt"))
+    searcher = open_searcher(Origin("m", replace(options, prompt=tmp_path / "own.txt")))
     SearcherAttempt(study, searcher, trial, "crop", 0).finish()
     searcher.close()
     [record] = read_records(study)
@@ -171,14 +168,14 @@ async def test_a_reply_grows_on_the_whole_screen_and_leaves_a_reader_in_place(st
 
 
 async def test_from_the_worst_episode_to_the_same_with_one_change(study, server, options, tmp_path):
-    searcher, trials = open_searcher("m", options), load_set("objects").trials
+    searcher, trials = open_searcher(Origin("m", options)), load_set("objects").trials
     worst = SearcherAttempt(study, searcher, trials[1], "crop", 3).finish()
     server.follow({"steps": ["ABSENT"]})
     SearcherAttempt(study, searcher, trials[0], "crop", 0).finish()
     searcher.close()
     SearcherAttempt(study, RandomSearcher(), trials[0], "crop", 0).finish()
 
-    async with running(study, lambda: episodes.EpisodesScreen(study), (80, 24)) as pilot:
+    async with running(study, lambda: episodes.EpisodesScreen(), (80, 24)) as pilot:
         before = replace(pilot.app.state)
         await until(pilot, "3 episodes")
         await choose(pilot, "g", "m ")
@@ -226,7 +223,7 @@ async def test_from_the_worst_episode_to_the_same_with_one_change(study, server,
 def test_a_local_model_is_loaded_again_only_for_a_larger_context(tiny_models, tmp_path):
     (tmp_path / "own.txt").write_text("Find the {target}.")
     spec, options = str(tiny_models / "qwen35"), ModelOptions(threads=1, glimpse_size=128, thinking_budget=500)
-    searcher = open_searcher(spec, options)
+    searcher = open_searcher(Origin(spec, options))
     try:
         pid = searcher.engine.pid
         for change in (
@@ -234,13 +231,13 @@ def test_a_local_model_is_loaded_again_only_for_a_larger_context(tiny_models, tm
             {"temperature": 0},
             {"thinking": False, "thinking_budget": None},
         ):
-            changed = retuned(searcher, options, spec, replace(options, **change), None)
+            changed = retuned(searcher, Origin(spec, replace(options, **change)), None)
             assert changed.engine.pid == pid and changed.identity != searcher.identity
-        assert retuned(changed, replace(options, **change), spec, options, None).identity == searcher.identity
+        assert retuned(changed, Origin(spec, options), None).identity == searcher.identity
         for change in {"thinking_budget": 20_000}, {"glimpse_size": 256}:
-            assert retuned(searcher, options, spec, replace(options, **change), None) is None
+            assert retuned(searcher, Origin(spec, replace(options, **change)), None) is None
         with pytest.raises(InputError, match="does not exist"):
-            retuned(searcher, options, spec, replace(options, prompt=tmp_path / "gone.txt"), None)
+            retuned(searcher, Origin(spec, replace(options, prompt=tmp_path / "gone.txt")), None)
     finally:
         searcher.close()
 
@@ -248,7 +245,9 @@ def test_a_local_model_is_loaded_again_only_for_a_larger_context(tiny_models, tm
 class Recorded(RandomSearcher):
     """A guided model's steps, as a study holds them."""
 
-    identity = guided_identity("m-guided", {"model_sha256": "ab"}, 0.6, 1024)
+    identity = Identity(
+        "m-guided", "model", {"model_sha256": "ab", "guided": 1, "temperature": 0.6, "glimpse_size": 1024}
+    )
 
     def decide(self, turn):
         directive, read, evidence = [(look(0.7, 0.3), "bow, ribbon", -4.2), (found(0.79, 0.26), "car, red", 6.5)][
@@ -269,7 +268,7 @@ async def test_a_guided_step_shows_its_gauge_its_words_and_its_map(study, size, 
         glowing = picture.content.source().tobytes()
         await pilot.press("h")
         await until(pilot, lambda: picture.content.source().tobytes() != glowing)
-    assert repeat_of(study, 1).origin == Origin("m", ModelOptions(guided=True))
+    assert repeat_of(study, 1).origin == Origin("m", ModelOptions(guided=True), "m-guided")
 
 
 async def test_an_overlay_opens_on_the_group_and_its_reference(study, trial):
@@ -291,7 +290,7 @@ async def test_a_long_list_is_paged_with_whole_columns(study, trial, monkeypatch
         Record(Identity(name, "model"), "crop", trial, str(n), Episode(outcome="cap")) for n, name in enumerate(names)
     )
     add_records(study, made)
-    async with running(study, lambda: episodes.EpisodesScreen(study), (80, 24)) as pilot:
+    async with running(study, lambda: episodes.EpisodesScreen(), (80, 24)) as pilot:
         await until(pilot, "5 episodes")
         table = pilot.app.screen.query_one(DataTable)
         assert not any(column.auto_width for column in table.columns.values())
@@ -321,7 +320,7 @@ async def test_more_thinking_than_the_context_holds_loads_the_model_again_and_le
 async def test_a_model_tries_a_persons_trial_in_any_window(study, trial, empty_machine):
     episode = Episode().apply(Step(look(0.1, 0.1), detail={"replies": [1, None]})).apply(Step(absent()))
     add_records(study, [Record(Identity("pilot", "pilot"), "crop", trial, "ann", episode)])
-    async with running(study, lambda: episodes.EpisodesScreen(study)) as pilot:
+    async with running(study, lambda: episodes.EpisodesScreen()) as pilot:
         await until(pilot, "1 episode")
         await pilot.press("enter")
         await until(pilot, "fixation 0 of 1")

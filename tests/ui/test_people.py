@@ -5,21 +5,21 @@ import pytest
 from PIL import Image
 from textual.geometry import Offset, Region
 
-from fovtui.protocols.pilot.design import PilotOptions, fix_design, stored_design
+from fovtui.protocols.pilot.design import fix_design, stored_design
 from fovtui.protocols.pilot.session import TIME_UP, join
 from fovtui.search.aim import Aim
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH, Box, Point
 from fovtui.search.marks import outline, scanpath
 from fovtui.stimuli.sets import SceneSet, load_set, practice_trials
 from fovtui.study.participants import list_participants, note_sighting
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
 from fovtui.ui.graphics.picture import clock
-from fovtui.ui.graphics.raster import Content, Raster
+from fovtui.ui.graphics.raster import Layers, Raster
 from fovtui.ui.graphics.terminal import Terminal
+from fovtui.ui.screens.duel import DuelScreen
 from fovtui.ui.screens.home import HomeScreen
-from fovtui.ui.screens.people.duel import DuelScreen
-from fovtui.ui.screens.people.play import PlayScreen
-from fovtui.ui.screens.setup.models import ModelsScreen
+from fovtui.ui.screens.models import ModelsScreen
+from fovtui.ui.screens.play import PlayScreen
 from fovtui.ui.widgets.aiming import aim_marks, gaze_mark
 from tests.ui.driving import glimpse_drawn, pass_instructions, running, start_trial, until, words
 
@@ -27,14 +27,14 @@ CONSENT = "[b]Agree?\x1b[2J" + "\nA clause." * 30
 
 
 def practised(study, conditions=("crop",), **options):
-    design = fix_design(study, PilotOptions(conditions=conditions, **options), "half-cells")
+    design = fix_design(study, dict(conditions=conditions, **options), "half-cells")
     for record in join(study, design, "P1")[:4]:
         note_sighting(study, "P1", record.trial.picture)
     return lambda: PlayScreen(design, "P1")
 
 
 async def test_a_whole_session_from_consent_to_thanks(study):
-    design = fix_design(study, PilotOptions(trials=2, conditions=["crop"], consent=CONSENT), "half-cells")
+    design = fix_design(study, {"trials": 2, "conditions": ["crop"], "consent": CONSENT}, "half-cells")
     async with running(study, lambda: PlayScreen(design, "P1"), size=(80, 24)) as pilot:
         await until(pilot, "[b]Agree?�[2J")
         await until(pilot, "space read on")
@@ -213,7 +213,7 @@ async def test_blocks_are_parted_by_a_break(study):
 async def test_everyone_sees_the_scene_at_the_first_participants_size(study):
     sizes = set()
     for name, window in ("P1", (160, 48)), ("P2", (200, 70)), ("P3", (80, 24)):
-        design = fix_design(study, PilotOptions(trials=2, practice=0, conditions=["crop"]), "half-cells")
+        design = fix_design(study, {"trials": 2, "practice": 0, "conditions": ["crop"]}, "half-cells")
         async with running(study, lambda: PlayScreen(design, name), size=window) as pilot:  # noqa: B023
             if name == "P3":
                 await until(pilot, "Enlarge the window to 156x40")
@@ -230,7 +230,7 @@ async def test_everyone_sees_the_scene_at_the_first_participants_size(study):
 def test_no_mark_hides_a_small_target(terminal, columns):
     def seen(marks):
         """How much redder than the scene the target's place is drawn."""
-        rasters = [Raster(Content(each.copy, marks), Region(0, 0, columns, 60), terminal) for each in (scene, empty)]
+        rasters = [Raster(Layers(each.copy, marks), Region(0, 0, columns, 60), terminal) for each in (scene, empty)]
         assert rasters[0]._inside(box.center, rasters[0].region.size) not in rasters[0]._letters
         return np.abs(np.asarray(rasters[0].image, int) - np.asarray(rasters[1].image)).sum()
 
@@ -245,7 +245,7 @@ def test_no_mark_hides_a_small_target(terminal, columns):
 @pytest.mark.parametrize("begun", [False, True])
 async def test_watching_first_leaves_a_pilots_own_scenes_alone(study, begun):
     own = SceneSet("own", "own", practice_trials(8))
-    design = fix_design(study, PilotOptions(own), "half-cells")
+    design = fix_design(study, {"scenes": own}, "half-cells")
     if begun:
         join(study, design, "P0")
     async with running(study, HomeScreen, model="random", condition="crop") as pilot:

@@ -4,7 +4,7 @@ import pytest
 from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
-from fovtui.searchers.vlm.prompts import Prompts, read_prompts
+from fovtui.searchers.prompted.prompts import Prompts, read_prompts
 from fovtui.ui.widgets.prompt_editor import PromptEditor
 from tests.ui.driving import running, until
 

@@ -1,5 +1,6 @@
 import json
 import threading
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -7,13 +8,13 @@ from PIL import ImageColor
 
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.sets import SceneSet
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 from fovtui.ui.app import FovtuiApp
 from fovtui.ui.graphics.terminal import Terminal
+from fovtui.ui.screens.episodes import EpisodesScreen
 from fovtui.ui.screens.results import screen as results
-from fovtui.ui.screens.results.plots import Estimate, Panel, Plot, plot_text
+from fovtui.ui.screens.results.groups import groups_plot
 from fovtui.ui.screens.results.screen import ResultsScreen
-from fovtui.ui.screens.viewing.episodes import EpisodesScreen
 from tests.analysis.making import PILOT, TRACKED, experiment, record, trial, wandering
 from tests.support.snapshots import screen_text
 from tests.ui.driving import answer, until
@@ -24,7 +25,7 @@ TRIALS = [trial(n, n % 2 == 0) for n in range(24)]
 
 
 def opened(study, size=SMALL, renderer="half-cells"):
-    return FovtuiApp(study, lambda: ResultsScreen(study), terminal=Terminal(renderer, cell=(6, 12))).run_test(size=size)
+    return FovtuiApp(study, lambda: ResultsScreen(), terminal=Terminal(renderer, cell=(6, 12))).run_test(size=size)
 
 
 @pytest.fixture
@@ -134,11 +135,11 @@ async def test_the_long_tables_and_the_fields_are_a_key_away(both):
         await shows(pilot, "[/b]model")
         await pilot.press("a")
         text = await shows(pilot, "Cliff's δ, with its 95% interval")
-        row = pilot.app.screen.findings.report.rows["groups"][2]
+        row = pilot.app.screen.report.rows["groups"][2]
         assert "[{:+.2f}, {:+.2f}]".format(*row["delta_entropy_bits_ci"]) in text
         await pilot.press("m")
         text = await shows(pilot, "Scanpath similarity")
-        assert f"{pilot.app.screen.findings.report.field[-1]['sequence_score_cut']:.3f}" in text
+        assert f"{pilot.app.screen.report.field[-1]['sequence_score_cut']:.3f}" in text
 
 
 async def test_a_delta_without_an_interval_has_no_star(study):
@@ -179,21 +180,21 @@ async def test_a_refused_factor_leaves_the_report_as_it_was(study):
 
 
 async def test_keys_work_while_it_measures(both, monkeypatch):
-    go, measure = threading.Event(), results.measure
-    monkeypatch.setattr(results, "measure", lambda *given: go.wait(20) and measure(*given))
+    go, measure = threading.Event(), results.build_report
+    monkeypatch.setattr(results, "build_report", lambda *given, **options: go.wait(20) and measure(*given, **options))
     async with opened(both) as pilot:
         screen = pilot.app.screen
         await until(pilot, "Measuring…")
         await pilot.press("question_mark")
         assert pilot.app.screen is not screen
-        assert screen.findings is None
+        assert screen.report is None
         go.set()
         await pilot.press("escape")
         await shows(pilot, "[/b]model")
 
 
 async def test_only_the_chosen_scenes_are_measured_until_all_are_asked_for(both):
-    app = FovtuiApp(both, lambda: ResultsScreen(both))
+    app = FovtuiApp(both, lambda: ResultsScreen())
     app.state.scenes = SceneSet("mine", "mine.csv", (trial(0), trial(1, False)))
     async with app.run_test() as pilot:
         assert "mine" in await shows(pilot, "18 episodes")
@@ -202,10 +203,10 @@ async def test_only_the_chosen_scenes_are_measured_until_all_are_asked_for(both)
 
 
 def test_a_text_plot_puts_estimates_and_intervals_on_its_scale():
-    estimates = {"a": Estimate(0.5, (0.3, 1.2)), "b": Estimate(0, None)}
-    plot = Plot(dict.fromkeys("ab", "red"), [Panel("TFP 1", "tfp_1", ".2f", estimates)])
-    assert [line.plain for line in plot_text(plot, 20)][1:4] == [
-        "a   0.50 ···──●─────",
-        "b   0.00 ●··········",
-        "         0         1",
+    Named = namedtuple("Named", "searcher condition")
+    rows = {Named("a", "b"): {"tfp_1": 0.5, "tfp_1_ci": (0.3, 1)}, Named("c", "d"): {"tfp_1": 0, "tfp_1_ci": None}}
+    assert [line.plain for line in groups_plot(rows, dict.fromkeys(rows, "red"), ["tfp_1"], 24)][1:4] == [
+        "a · b   0.50 ···──●─────",
+        "c · d   0.00 ●··········",
+        "             0         1",
     ]

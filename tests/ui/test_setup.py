@@ -11,18 +11,16 @@ from textual.widgets import TextArea
 
 from fovtui.engines.server.link import Link
 from fovtui.errors import InputError
-from fovtui.protocols.design_file import read_plan
-from fovtui.protocols.draft import RUN_OPTIONS, Draft
+from fovtui.protocols.design import Design, read_design
 from fovtui.protocols.pilot.design import stored_design
-from fovtui.protocols.plan import Plan
-from fovtui.protocols.run.cost import Cost
-from fovtui.protocols.run.design import Task
-from fovtui.protocols.run.work import Work
+from fovtui.protocols.run.work import Task, Work
 from fovtui.stimuli.sets import load_set
+from fovtui.study.filters import count_episodes
 from fovtui.study.groups import list_groups
-from fovtui.study.reading import count_episodes, read_records
+from fovtui.study.read import read_records
 from fovtui.study.records import Selection
 from fovtui.ui.screens.home import HomeScreen
+from fovtui.ui.screens.pilot import PilotScreen
 from fovtui.ui.widgets.chrome import Choose
 from tests.support.mock_server import MockServer, is_probe, searching
 from tests.ui.driving import answer, change, running, until, words
@@ -56,7 +54,7 @@ async def test_a_newcomer_compares_two_prompts_repeats_the_worst_episode_and_sav
         await pilot.press("u")
         await until(pilot, "Choose a “model”")
         await connect(pilot, server)
-        for name, value in ("name", "plain"), ("conditions", "crop"), ("seeds", 1), ("limit", 2):
+        for name, value in ("name", "plain"), ("condition", "crop"), ("seeds", 1), ("limit", 2):
             await change(pilot, name, value)
         await pilot.press("a")
         await answer(pilot, "lazy")
@@ -119,9 +117,9 @@ async def test_a_newcomer_compares_two_prompts_repeats_the_worst_episode_and_sav
         await until(pilot, "Saved")
     assert "[b]first" in Path("report.json").read_text(encoding="utf-8")
     assert "lazy" not in [group.label for group in list_groups(study)]
-    plain, lazy = read_plan(Path("study.toml")).searchers
-    assert (plain.label, plain.models, plain.sweeps) == ("plain", ("served",), {"server": (server.url,)})
-    assert lazy.sweeps["prompt"][0].read_text() == "Give up at once.\n"
+    plain, lazy = read_design(Path("study.toml")).searchers
+    assert plain == {"name": "plain", "model": ["served"], "server": [server.url]}
+    assert lazy["prompt"][0].read_text() == "Give up at once.\n"
 
 
 async def test_a_stopped_run_resumes_in_a_later_visit(study, server):
@@ -173,7 +171,7 @@ async def test_a_bad_value_is_named_and_changes_nothing(study):
             await change(pilot, name, typed)
             await until(pilot, message)
             await pilot.press("escape")
-        assert pilot.app.state.draft == Draft(searchers=[{"model": "qwen3-vl-2b"}])
+        assert pilot.app.state.draft == Design(searchers=[{"model": "qwen3-vl-2b"}])
         await change(pilot, "temperature", "0, 0.5")
         await until(pilot, "× 2 searchers")
         await pilot.press("backspace")
@@ -232,7 +230,7 @@ async def test_a_pilot_is_set_up_on_chosen_scenes(study):
         assert (shown["scenes"], shown["condition"], shown["trials"]) == ("feature", "crop, gist-8", "8")
     design = stored_design(study)
     assert (design.scenes, design.trials, list(design.conditions)) == ("feature", 8, ["crop", "gist-8"])
-    assert Draft.read(Path("pilot.toml")).pilot == {"condition": ["crop", "gist-8"], "trials": 8}
+    assert read_design(Path("pilot.toml")).pilot == {"condition": ["crop", "gist-8"], "trials": 8}
 
 
 async def test_corrected_boxes_are_told_inside_the_app(study):
@@ -258,27 +256,27 @@ async def test_enter_offers_the_starter_among_several_installed_models(study, ti
         assert (chosen.spec, chosen.guided) == ("smolvlm-500m", True)
 
 
-def test_the_form_has_every_option_of_a_plan():
-    assert {option.name for option in RUN_OPTIONS} == Plan.__annotations__.keys() - {"searchers", "study", "pilot"}
-
-
 def test_the_cost_adds_up_conditions_and_questions():
     trial = load_set("objects").trials[0]
-    tasks = [Task(trial), *(Task(trial, condition) for condition in ("crop", "crop", "sharp", "gist-8"))]
-    work = Work(tasks, {trial.key: ["existence", "localization"]}, 4, 0, [], proven=True)
-    timed = {"crop": [(1000, 1000, 1000)], "sharp": [(1000,)], "gist-8": []}
-    assert Cost("m", work, 2, timed).seconds == (3 + 3 + 1 + 2 + 2 * 1) / 2
-    assert Cost("m", work, 1, {"crop": []}).seconds is None
+    episodes = [Task(None, trial, condition) for condition in ("crop", "crop", "sharp", "gist-8")]
+    work = Work("m", [], 4, [Task(None, trial, questions=("existence", "localization")), *episodes])
+    assert work.seconds(1) is None
+    work.timed = {"crop": [(1000, 1000, 1000)], "sharp": [(1000,)], "gist-8": []}
+    assert work.seconds(2) == (3 + 3 + 1 + 2 + 2 * 1) / 2
 
 
 def test_nothing_heavy_is_imported_before_the_first_frame():
-    modules = "fovtui.cli.commands.home, fovtui.ui.app, fovtui.ui.screens.home"
+    modules = "fovtui.cli.commands.screens, fovtui.ui.app, fovtui.ui.screens.home"
     code = f"import sys, {modules}; print(*{{'numpy', 'PIL', 'httpx', 'fovtui.stimuli'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
-def test_saving_a_pilot_beside_a_run_leaves_it_as_it_was():
-    draft = Draft(run={"scenes": "feature", "conditions": ("sharp",)}, pilot={"trials": 8})
-    assert draft.pilot_defaults(None) == {}
-    draft.join(None)
-    assert draft.pilot_defaults(None) | draft.pilot == {"scenes": "objects", "condition": ["gist-16"], "trials": 8}
+async def test_saving_a_pilot_beside_a_run_leaves_it_as_it_was(study, empty_machine):
+    async with running(study, PilotScreen) as pilot:
+        design = pilot.app.state.design(study)
+        design.run, design.pilot = {"scenes": "feature", "condition": ["sharp"]}, {"trials": 8}
+        await pilot.press("s")
+        await answer(pilot, "both.toml")
+        await until(pilot, "saved as both.toml")
+    saved = read_design(Path("both.toml"))
+    assert saved.shared | saved.pilot == {"scenes": "objects", "condition": ["gist-16"], "trials": 8}

@@ -8,16 +8,16 @@ from PIL import Image
 
 from fovtui.engines.base import Event
 from fovtui.errors import Cancelled, FovtuiError
+from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
-from fovtui.protocols.judging import verdict
+from fovtui.protocols.transcript import verdict
 from fovtui.search.episode import Step, absent
-from fovtui.searchers.baselines.chance import RandomSearcher
-from fovtui.searchers.options import ModelOptions
+from fovtui.searchers.baselines.blind import RandomSearcher
 from fovtui.stimuli.sets import load_set
-from fovtui.study.reading import read_records
+from fovtui.study.read import read_records
+from fovtui.ui.screens import watch
 from fovtui.ui.screens.home import HomeScreen
-from fovtui.ui.screens.setup.models import ModelsScreen
-from fovtui.ui.screens.viewing import watch
+from fovtui.ui.screens.models import ModelsScreen
 from tests.ui.driving import running, start_trial, until, words
 
 
@@ -30,7 +30,7 @@ def paused():
     return ModelsScreen(lambda: watch.WatchScreen(running=False), ask=False)
 
 
-async def test_a_watched_episode_is_the_one_that_run_makes_and_counts_once(study, cli):
+async def test_a_watched_episode_is_the_one_that_run_makes(study, cli):
     async with running(study, paused, model="random", condition="crop") as pilot:
         await until(pilot, "paused")
         await pilot.press("space")
@@ -57,7 +57,7 @@ async def test_a_watched_episode_is_the_one_that_run_makes_and_counts_once(study
     assert [record.role for record in read_records(study)] == ["measured", "repeat"]
     for name in "fovtui.db", "alone.db":
         cli("run", "--model", "random", "--condition", "crop", "--seeds", 1, "--limit", 4, "--study", name)
-    assert study.query("SELECT count(*) FROM episodes WHERE role = 'measured'") == [(4,)]
+    assert study.query("SELECT count(*) FROM episodes WHERE role = 'measured'") == [(5,)]
     with type(study)(study.path.with_name("alone.db")) as alone:
         [same] = [record for record in read_records(alone) if record.trial == watched.trial]
     assert same.episode.fixations == watched.episode.fixations

@@ -5,7 +5,7 @@ Compute a new one in `gaze.py` if each scanpath has a value, or else in `group.p
 
 from typing import NamedTuple
 
-from fovtui.analysis.data.episodes import TOLERANCES_DEG
+from fovtui.analysis.episodes import TOLERANCES_DEG
 from fovtui.analysis.measures.multimatch import DIMENSIONS
 
 NOTABLE_DELTA = 0.33
@@ -27,21 +27,28 @@ class Blank(NamedTuple):
 
 class Measure(NamedTuple):
     key: str
-    heading: str  # with its unit
+    name: str
     format: str = ".2f"
     tables: str = ""  # the names of the tables that show it, with spaces between
     blank: Blank | None = None
     rule: Rule | None = None
     dtype: str = "float64"  # of its column in a DataFrame
     rare: bool = False  # left out of tables while it is 0 for every group
+    unit: str = ""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
 def _count(key: str, heading: str, tables: str = "Counts", rare: bool = False) -> Measure:
     return Measure(key, heading, ",d", tables, dtype="int64", rare=rare)
 
 
-def _gaze(key: str, heading: str, format: str, tables: str, words: str, blank: Blank | None = None) -> Measure:
-    return Measure(key, heading, format, tables, blank, Rule("gaze", NOTABLE_DELTA, *words.split(" / ")))
+def _gaze(
+    key: str, name: str, unit: str, format: str, tables: str, below: str, above: str, blank: Blank | None = None
+) -> Measure:
+    return Measure(key, name, format, tables, blank, Rule("gaze", NOTABLE_DELTA, below, above), unit=unit)
 
 
 _NO_PRESENT = Blank("No d′, criterion, finding or gaze measures: there are no target-present episodes.")
@@ -98,18 +105,18 @@ _DECLARED = (
     Measure("fixations_to_target", "fixations to target", "g", "Search", _NO_HIT),
     Measure("found_on_target", "found on target", ".2f", "Search", _NO_POINT),
     Measure("pointed_share", "pointed share", ".2f", "Search"),
-    _gaze("entropy_bits", "entropy (bits)", ".2f", "Gaze", "less spread out / more spread out"),
-    _gaze("amplitude_deg", "amplitude (°)", ".2f", "Gaze", "shorter saccades / longer saccades", _NO_SACCADE),
-    _gaze("refixation_rate", "refixation rate", ".2f", "Search", "fewer refixations / more refixations"),
-    _gaze("length_deg", "length (°)", ".1f", "Gaze", "shorter paths / longer paths"),
-    _gaze("center_bias_deg", "centre bias (°)", ".1f", "Gaze", "nearer the centre / farther from the centre"),
-    _gaze("turn_angle_deg", "turn angle (°)", ".1f", "Search", "straighter paths / sharper turns", _NO_TURN),
-    _gaze("hull_area_deg2", "hull area (°²)", ".1f", "Search", "less area covered / more area covered"),
+    _gaze("entropy_bits", "entropy", "bits", ".2f", "Gaze", "less spread out", "more spread out"),
+    _gaze("amplitude_deg", "amplitude", "°", ".2f", "Gaze", "shorter saccades", "longer saccades", _NO_SACCADE),
+    _gaze("refixation_rate", "refixation rate", "", ".2f", "Search", "fewer refixations", "more refixations"),
+    _gaze("length_deg", "length", "°", ".1f", "Gaze", "shorter paths", "longer paths"),
+    _gaze("center_bias_deg", "centre bias", "°", ".1f", "Gaze", "nearer the centre", "farther from the centre"),
+    _gaze("turn_angle_deg", "turn angle", "°", ".1f", "Search", "straighter paths", "sharper turns", _NO_TURN),
+    _gaze("hull_area_deg2", "hull area", "°²", ".1f", "Search", "less area covered", "more area covered"),
     Measure("scanmatch_within", "ScanMatch within", ".2f", "Gaze Agreement", _NO_PAIR, _CONSISTENCY),
     Measure("scanmatch_reference", "ScanMatch to reference", ".2f", "Agreement", rule=_PLACES),
     Measure("density_cc", "density CC", "z.2f", "Agreement"),
     Measure("density_nss", "density NSS", "z.2f", "Agreement"),
-    Measure("density_kl", "density KL (nats)", ".2f", "Agreement"),
+    Measure("density_kl", "density KL", ".2f", "Agreement", unit="nats"),
     Measure("tfp_mismatch", "TFP mismatch", ".2f", "Agreement"),
     _count("n_existence_present", "present asked", "One-shot"),
     Measure("existence_present", "right on present", ".2f", "One-shot"),
@@ -121,15 +128,15 @@ _DECLARED = (
     _count("n_unreadable", "unreadable", "One-shot"),
     *(Measure(f"tfp_1_{margin:g}deg", f"{margin:g}°", ".2f", "Tolerance") for margin in TOLERANCES_DEG),
     Measure("range", "range", ".2f", "Tolerance"),
-    Measure("large_from_deg2", "large from (°²)", ".1f", "Strata"),
-    Measure("near_up_to_deg", "near up to (°)", ".1f", "Strata"),
+    Measure("large_from_deg2", "large from", ".1f", "Strata", unit="°²"),
+    Measure("near_up_to_deg", "near up to", ".1f", "Strata", unit="°"),
     Measure("tfp_auc", "TFP-AUC", ".3f", "Field Published"),
     Measure("probability_mismatch", "probability mismatch", ".3f", "Field Published"),
     *(Measure(f"sequence_score_{how}", f"sequence score, {how}", ".3f", "Field Published") for how in ("whole", "cut")),
     *(Measure(f"edit_distance_{how}", f"edit distance, {how}", ".3f", "Field") for how in ("whole", "cut")),
     *(Measure(f"multimatch_{name}", f"MultiMatch {name}", ".3f", "MultiMatch Published") for name in DIMENSIONS),
     Measure("fixations", "fixations", "g", "People"),
-    Measure("response_ms", "response time (ms)", ",.0f", "People"),
+    Measure("response_ms", "response time", ",.0f", "People", unit="ms"),
 )
 MEASURES = {measure.key: measure for measure in _DECLARED}
 # For each question, the rules of the measures behind its answer.

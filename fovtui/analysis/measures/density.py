@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from fovtui.analysis.arrays import Array
-from fovtui.analysis.data.scanpaths import Scanpaths
+from fovtui.analysis.episodes import Scanpaths
 from fovtui.search.frame import HEIGHT, PIXELS_PER_DEGREE, WIDTH
 
 _SIGMA = PIXELS_PER_DEGREE

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fovtui.analysis.arrays import Array
-from fovtui.analysis.data.scanpaths import COLUMNS, ROWS, Scanpaths
+from fovtui.analysis.episodes import COLUMNS, ROWS, Scanpaths
 from fovtui.search.frame import CENTER, PIXELS_PER_DEGREE
 
 DIRECTION_BINS, TURN_BINS = 16, 18

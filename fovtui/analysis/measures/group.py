@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fovtui.analysis.arrays import Array, Row, distinct, equal_pairs
-from fovtui.analysis.data.episodes import Episodes, Group, first_hit
+from fovtui.analysis.episodes import Episodes, Group, first_hit
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.measures.scanmatch import scanmatch_pairs
 from fovtui.search.frame import HIT_MARGIN_DEG

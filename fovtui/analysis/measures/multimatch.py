@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fovtui.analysis.arrays import Array
-from fovtui.analysis.data.scanpaths import Scanpaths
+from fovtui.analysis.episodes import Scanpaths
 
 FRAME = 512, 320
 DIMENSIONS = ("vector", "direction", "length", "position")

@@ -1,11 +1,11 @@
-"""ScanMatch: how alike two scanpaths are in place and order, from 0 to 1."""
+"""How alike two scanpaths are: ScanMatch, MultiMatch, and the sequence score with its edit distance."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from fovtui.analysis.arrays import Array
-from fovtui.analysis.data.scanpaths import COLUMNS, ROWS, Scanpaths
+from fovtui.analysis.episodes import COLUMNS, ROWS, Scanpaths
 
 _THRESHOLD = 3.5
 _ROW, _COLUMN = np.divmod(np.arange(ROWS * COLUMNS), COLUMNS)

@@ -8,11 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fovtui.cli.common import ScenesOption, TargetOption, open_set
-from fovtui.cli.model_options import with_model_options
-from fovtui.protocols.check.plan import LIMIT, MINUTES
-from fovtui.search.conditions import GUIDED_DEFAULT, ON_SCREEN_DEFAULT
-from fovtui.searchers.options import ModelOptions
+from fovtui.cli.options import takes
+from fovtui.cli.output import StatusLine, progress_display, say
+from fovtui.options import MODEL, MODEL_OPTIONS, CheckOptions, ModelOptions, Values
 from fovtui.text import printable, with_flags
 
 _MARGIN = 14
@@ -36,48 +34,20 @@ def _laid_out(topic: str, lines: tuple[str, ...]) -> str:
     return gap + heading + ("\n" + " " * _MARGIN).join(rows)
 
 
-@with_model_options
-def command(
-    model: Annotated[
-        str,
-        typer.Argument(
-            metavar="MODEL", help="A catalog name, owner/repo[:QUANT], a .gguf file or its folder, or a served name."
-        ),
-    ],
-    options: ModelOptions,
-    minutes: Annotated[float, typer.Option(metavar="M", help="The time budget, not counting a download.")] = MINUTES,
-    scenes: ScenesOption = "objects",
-    target: TargetOption = None,
-    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Ask about at most N trials.")] = LIMIT,
-    condition: Annotated[
-        str | None,
-        typer.Option(
-            "--condition",
-            "-c",
-            metavar="NAME",
-            help="The viewing condition of the episodes.",
-            show_default=f"{ON_SCREEN_DEFAULT}; guided, {GUIDED_DEFAULT}",
-        ),
-    ] = None,
+@takes(typed=CheckOptions.declared(), model_options=MODEL_OPTIONS)
+def check(
+    typed: Values,
+    model_options: Values,
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL.help)],
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as one JSON object.")] = False,
 ) -> None:
     """Find out in minutes whether a model can do the task, and how fast."""
-    from fovtui.cli.progress import StatusLine, progress_display
-    from fovtui.protocols.check.checking import check
+    from fovtui.protocols.check import procedure
+    from fovtui.searchers.base import Origin
 
-    scene_set = open_set(scenes, target)
-    report: dict[str, Any] = {}
+    origin, report = Origin(model, ModelOptions(**model_options)), dict[str, Any]()
     with progress_display() as downloading, StatusLine() as line:
-        made = check(
-            model,
-            options,
-            scene_set,
-            minutes=minutes,
-            limit=limit,
-            condition=condition,
-            status=line.show,
-            progress=downloading,
-        )
+        made = procedure.check(origin, CheckOptions(**typed), status=line.show, told=say, progress=downloading)
         with closing(made):
             for finding in made:
                 line.clear()

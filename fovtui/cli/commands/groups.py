@@ -1,23 +1,23 @@
 """`fovtui groups`."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fovtui.cli.common import DEFAULT_STUDY, StudyOption, open_existing, print_table, say
+from fovtui.cli.options import DEFAULT_STUDY, StudyOption, open_existing
+from fovtui.cli.output import confirm, print_table, say
 from fovtui.errors import InputError
 from fovtui.text import count, printable
 
 if TYPE_CHECKING:
-    from fovtui.study.groups import Group
+    from fovtui.study.groups import StoredSearcher
     from fovtui.study.store import Study
 
 app = typer.Typer(help="List a study's groups of episodes, and show, rename, hide or remove one.")
 LabelArgument = Annotated[str, typer.Argument(metavar="LABEL")]
 
 
-def _find(study: "Study", label: str) -> "Group":
+def _find(study: "Study", label: str) -> "StoredSearcher":
     from fovtui.study.groups import find_group, list_groups
 
     return find_group(list_groups(study), label)
@@ -61,8 +61,8 @@ def show(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Show a group's settings, what differs from another's, and its prompt."""
-    from fovtui.protocols.describing import describe
     from fovtui.study import groups
+    from fovtui.study.groups import describe
 
     with open_existing(context, study) as opened:
         every = groups.list_groups(opened)
@@ -130,10 +130,7 @@ def rm(
     with open_existing(context, study) as opened:
         group = _find(opened, label)
         what = printable(f"{group.label} and its {count(group.episodes, 'episode')}")
-        if not yes and not sys.stdin.isatty():
-            raise InputError(f"Removing {what} cannot be undone. Pass --yes to go ahead, or hide the group instead.")
-        if not yes:
-            typer.confirm(f"Remove {what}? This cannot be undone.", abort=True, err=True)
+        confirm(f"remove {what}", yes)
         remove(opened, group)
     say(f"Removed {what}.")
 
@@ -145,7 +142,7 @@ def design(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Print the study's latest run as a design file."""
-    from fovtui.protocols.design_file import kept_designs
+    from fovtui.protocols.design import kept_designs
 
     with open_existing(context, study) as opened:
         kept = kept_designs(opened)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fovtui.cli.common import print_table, say
-from fovtui.cli.progress import progress_display
+from fovtui.cli.output import print_table, progress_display, say
 from fovtui.search.conditions import GUIDED_DEFAULT
 
 app = typer.Typer(help="List, download and remove models.")

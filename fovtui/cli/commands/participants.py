@@ -1,16 +1,12 @@
 """`fovtui participants`."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from fovtui.cli.common import DEFAULT_STUDY, StudyOption, open_existing, print_table, say
-from fovtui.errors import InputError
+from fovtui.cli.options import DEFAULT_STUDY, StudyOption, open_existing
+from fovtui.cli.output import confirm, print_table, say
 from fovtui.text import count
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer(help="List participants, exclude one from the measures, or erase one.")
 IdArgument = Annotated[str, typer.Argument(metavar="ID")]
@@ -84,9 +80,6 @@ def erase(
 
     with open_existing(context, study) as opened:
         participant = participants.enrolled_id(opened, participant)
-        if not yes and not sys.stdin.isatty():
-            raise InputError(f"Erasing {participant} cannot be undone. Pass --yes to go ahead.")
-        if not yes:
-            typer.confirm(f"Erase all of {participant}'s data? This cannot be undone.", abort=True, err=True)
+        confirm(f"erase all of {participant}'s data", yes)
         erased = participants.erase(opened, participant)
     say(f"Erased {participant} and {count(erased, 'episode')}. Copies and exports made earlier still hold them.")

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fovtui.cli.common import TargetOption, open_set, print_table, say
-from fovtui.cli.repeats import Command
+from fovtui.cli.options import Command, TargetOption
+from fovtui.cli.output import print_table, progress_display, say
 from fovtui.errors import InputError
 from fovtui.text import count
 
@@ -26,7 +26,8 @@ def list_(
     from fovtui.stimuli.coco_search18 import paper
     from fovtui.stimuli.generated.classic import DISPLAYS
     from fovtui.stimuli.generated.drawings import CREDIT
-    from fovtui.stimuli.sets import BUILT_IN, OBJECTS, PAPER, named_trials
+    from fovtui.stimuli.generated.recipes import OBJECTS
+    from fovtui.stimuli.sets import BUILT_IN, PAPER, load_set, named_trials
 
     built_in = {OBJECTS: CREDIT} | {name: display.about for name, display in DISPLAYS.items()}
     rows = [("set", "trials", "present", "absent", "unscored", "targets", "")]
@@ -34,7 +35,9 @@ def list_(
         if spec == PAPER:
             name, trials, about = spec, named_trials(spec, target), f"COCO-Search18 photographs. {paper.state()}"
         else:
-            loaded = open_set(spec, target)
+            loaded = load_set(spec, target)
+            for note in loaded.notes:
+                say(note)
             name, trials, about = loaded.name, loaded.trials, built_in.get(loaded.spec, "")
         present, absent, unscored = (f"{sum(t.present is kind for t in trials):,}" for kind in (True, False, None))
         targets = len({trial.target for trial in trials})
@@ -54,7 +57,6 @@ def pull(
     pictures: Annotated[bool, typer.Option(help="A report needs only the scanpaths and boxes.")] = True,
 ) -> None:
     """Get the paper's 285 trials and their eye-tracker scanpaths from COCO-Search18."""
-    from fovtui.cli.progress import progress_display
     from fovtui.formats.coco_search18.pull import TERMS, pull_paper
     from fovtui.stimuli.coco_search18 import paper
 
@@ -114,7 +116,6 @@ def generate(
     """Draw new scenes, which no model has met, into a folder that --scenes takes."""
     import secrets
 
-    from fovtui.cli.progress import progress_display
     from fovtui.stimuli.generated.generating import generate_set
 
     if folder and output:

@@ -15,7 +15,7 @@ import psutil
 
 from fovtui.engines.local import protocol
 from fovtui.errors import Cancelled
-from fovtui.waiting import wait_for
+from fovtui.jobs import wait_for
 
 _ENVIRONMENT = {
     "GGML_NO_BACKTRACE": "1",  # an abort would otherwise start a debugger
@@ -26,7 +26,9 @@ _ENVIRONMENT = {
 
 
 class WorkerExited(Exception):
-    """The process has ended; the message says how."""
+    def __init__(self, cause: str, last_line: str = "") -> None:
+        super().__init__(f"{cause}: {last_line}" if last_line else cause)
+        self.cause = cause
 
 
 class Child:
@@ -112,18 +114,17 @@ class Child:
                         inbox.put(message)
             finally:
                 with contextlib.suppress(ValueError):  # `stop` has closed the log meanwhile
-                    ending = self._ending or WorkerExited(self._cause())
+                    ending = self._ending or self._exit()
                     self._ending = self._ending or ending
                 for inbox in list(self._inboxes.values()):
                     inbox.put(self._ending)
 
-    def _cause(self) -> str:
+    def _exit(self) -> WorkerExited:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         code = self._process.returncode or 0
         if -code == getattr(signal, "SIGKILL", None):
-            return "it was killed, perhaps for want of memory"
+            return WorkerExited("it was killed, perhaps for want of memory")
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
         last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2][:300]
-        ending = f"exit code {code}" if code >= 0 else str(signal.strsignal(-code))
-        return f"{ending}: {last}" if last else ending
+        return WorkerExited(f"exit code {code}" if code >= 0 else str(signal.strsignal(-code)), last)

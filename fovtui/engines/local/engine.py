@@ -9,7 +9,19 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
-from fovtui.engines.base import EngineFault, Event, Listener, Message, Percept, Picture, Probe, Reply, Request, ignore
+from fovtui.engines.base import (
+    Engine,
+    EngineFault,
+    Event,
+    Listener,
+    Message,
+    Percept,
+    Picture,
+    Probe,
+    Reply,
+    Request,
+    ignore,
+)
 from fovtui.engines.local import sizing
 from fovtui.engines.local.child import Child, WorkerExited
 from fovtui.engines.local.protocol import Cancel, KeyedMessage, LoadOptions, PictureKey, Pixels, Query
@@ -26,7 +38,7 @@ _LIMITS = {  # of a context that is too small: why, and what would make it large
 }
 
 
-class LocalEngine:
+class LocalEngine(Engine):
     """Each request carries its whole conversation. Neither earlier requests nor other threads' change the reply."""
 
     def __init__(
@@ -37,15 +49,9 @@ class LocalEngine:
         threads: int | None = None,
         gpu_layers: int | None = None,
         glimpse_size: int = GLIMPSE_SIZE,
-        thinking_budget: int | None = None,
-        jobs: int = 1,
+        thinking_budget: int = 0,
     ) -> None:
-        """`glimpse_size` and `thinking_budget` only set the engine up; each request brings its own.
-
-        `jobs` is how many threads will ask at once. `provenance["replies_at_once"]` says how many it then serves.
-        """
-        if thinking_budget is None:
-            thinking_budget = files.entry.thinking_budget if files.entry else 0
+        """`glimpse_size` and `thinking_budget` only set the engine up; each request brings its own."""
         self.files = files
         self._options = LoadOptions(
             files.model,
@@ -55,7 +61,6 @@ class LocalEngine:
             gpu_layers,
             glimpse_size,
             thinking_budget,
-            jobs,
         )
         self._child: Child | None = None
         self._stop: Callable[[], object] = lambda: None
@@ -72,7 +77,7 @@ class LocalEngine:
     def provenance(self) -> dict[str, Any]:
         """Loads the model if it never was."""
         if not self._provenance:
-            self.load()
+            self._running(ignore, None)
         return self._provenance
 
     @property
@@ -81,7 +86,6 @@ class LocalEngine:
         return child.memory_bytes if (child := self._child) else 0
 
     def shortfall(self, memory: int | None = None) -> str | None:
-        """What to tell the user if the longest episode may not fit. `memory` is how many glimpses it keeps."""
         facts, thinking = self.provenance, self._options.thinking_budget
         fitting = partial(sizing.glimpses_that_fit, facts["context_tokens"], facts["glimpse_tokens"], thinking)
         if (fit := fitting(memory)) == MAX_FIXATIONS:
@@ -101,7 +105,8 @@ class LocalEngine:
     def pid(self) -> int | None:
         return child.pid if (child := self._child) else None
 
-    def load(self, listen: Listener = ignore, cancel: threading.Event | None = None) -> None:
+    def load(self, listen: Listener = ignore, cancel: threading.Event | None = None, jobs: int = 1) -> None:
+        self._options = replace(self._options, lanes=jobs)
         self._running(listen, cancel)
 
     def reply(self, request: Request, listen: Listener = ignore, cancel: threading.Event | None = None) -> Reply:
@@ -135,7 +140,8 @@ class LocalEngine:
                     else:
                         listen(message)
         except WorkerExited as gone:
-            raise EngineFault(f"The engine stopped ({gone}). It starts again with the next request.") from None
+            # This is stored and exported, so it leaves out the log's last line, which may hold a path.
+            raise EngineFault(f"The engine stopped ({gone.cause}). It starts again with the next request.") from None
         except KeyboardInterrupt:
             self.close()  # a message to it may be half written
             raise

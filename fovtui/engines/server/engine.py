@@ -13,8 +13,18 @@ from typing import Any
 
 from PIL import Image
 
-from fovtui.engines.base import ContextFull, EngineFault, Event, Listener, Message, Picture, Reply, Request, ignore
-from fovtui.engines.defaults import TEMPERATURE
+from fovtui.engines.base import (
+    ContextFull,
+    Engine,
+    EngineFault,
+    Event,
+    Listener,
+    Message,
+    Picture,
+    Reply,
+    Request,
+    ignore,
+)
 from fovtui.engines.server.history import History
 from fovtui.engines.server.link import Link, RequestFailed
 from fovtui.engines.server.protocol import Completion, complaint, read_completion, request_body
@@ -23,7 +33,6 @@ from fovtui.errors import Cancelled, FovtuiError, InputError, Unreachable
 from fovtui.hashing import key_of
 from fovtui.text import storable
 
-SERVED = {"served": True}  # where it runs is only provenance: the shards of one study use different hosts
 # What llama-server says of the weights. The rest of its `meta` says how they are run.
 _WEIGHTS = ("vocab_type", "n_vocab", "n_ctx_train", "n_embd", "n_params", "size")
 _NO_LIST = 404, 405, 501
@@ -47,15 +56,7 @@ _ADVICE: dict[int | None, str] = {
 }
 
 
-def compressed(image: Image.Image) -> Picture:
-    """A picture that holds only the JPEG that is sent, a twentieth of its pixels' size, until they are asked for."""
-    jpeg = Picture(image).jpeg
-    picture = Picture(Image.open(io.BytesIO(jpeg)))
-    vars(picture)["jpeg"] = jpeg
-    return picture
-
-
-class ServerEngine:
+class ServerEngine(Engine):
     def __init__(
         self,
         url: str,
@@ -65,21 +66,19 @@ class ServerEngine:
         retries: int = 7,
         cancel: threading.Event | None = None,
         usual: Request | None = None,
-        terms: Terms | None = None,
     ) -> None:
-        """`usual` has the settings of the requests to come. Unless their `terms` are known, they are tried out now."""
+        """`usual` has the settings of the requests to come. They are tried out now."""
         self._link, self._model, self._retries = Link(url, timeout), model, retries
         self._history = History()
         self._picture_costs: dict[tuple[int, int], int] = {}
-        self._usual, self.terms = usual, terms or Terms()
+        self._usual, self.terms = usual, Terms()
         self._not_applied: list[str] | None = None  # once they are in the identity, they may not change
         self._negotiating = threading.Lock()
         try:
             self._listing = self._find_model(cancel)
             self._context = _context_of(self._listing)
             if usual:
-                if not terms:
-                    self._try_out(usual, cancel)
+                self._try_out(usual, cancel)
                 self._not_applied = self.terms.not_applied(usual)
         except BaseException:
             self.close()
@@ -91,7 +90,7 @@ class ServerEngine:
         weights = {name: meta[name] for name in _WEIGHTS if name in meta} if isinstance(meta, dict) else {}
         if root and root != self._model:
             weights["root"] = root
-        identity: dict[str, Any] = dict(SERVED)
+        identity: dict[str, Any] = {"served": True}  # the address is provenance: shards use different hosts
         if weights:
             identity["served_model"] = key_of(weights)[:12]  # the root is often a path on the server
         if self._not_applied:
@@ -107,6 +106,19 @@ class ServerEngine:
             "settings": "as requested: a server may ignore the seed, top_k, min_p, thinking and the grammar",
             "refused": sorted(self.terms.refused),
         }
+
+    def load(self, listen: Listener = ignore, cancel: threading.Event | None = None, jobs: int = 1) -> None:
+        """In a run of several searchers, hours may have passed since the server was first asked."""
+        listen(Event("status", f"asking the server for {self._model}"))
+        before, self._listing = self.identity, self._find_model(cancel)
+        self._context = _context_of(self._listing)
+        if self.identity != before:
+            raise FovtuiError(f"The server now has another model under the name {self._model}. Run the command again.")
+
+    def picture(self, image: Image.Image) -> Picture:
+        """It holds only the JPEG that is sent, a twentieth of its pixels' size, until they are asked for."""
+        jpeg = Picture(image).jpeg
+        return Picture(Image.open(io.BytesIO(jpeg)), jpeg)
 
     def close(self) -> None:
         self._link.close()
@@ -136,7 +148,7 @@ class ServerEngine:
         """Learns the terms before anything is stored, and sees that a picture reaches the model."""
         try:
             # The one-shot questions are asked at the default temperature, whatever the search uses.
-            bare = self._complete(_probe(replace(usual, temperature=TEMPERATURE)), ignore, cancel)
+            bare = self._complete(_probe(replace(usual, temperature=Request.temperature)), ignore, cancel)
             shown = self._complete(_probe(usual, Picture(Image.new("RGB", (224, 140), "grey"))), ignore, cancel)
         except EngineFault:
             return  # that is about this reply, and the episodes will show whether it lasts
@@ -266,7 +278,8 @@ class ServerEngine:
                     if failure.status == 500 and self._answers_others(request, cancel):
                         raise EngineFault(f"The server fails on this conversation: {self._said(failure)}") from None
                     raise self._explained(failure) from None
-                listen(Event("status", f"the server failed ({self._said(failure)}): asking again"))
+                fault = f"the server failed ({self._said(failure)})"
+                listen(Event("status", f"{fault}: asking again", fault))
                 _pause(attempt, failure, cancel)
                 attempt += 1
 
@@ -279,7 +292,7 @@ class ServerEngine:
             return False
 
     def _said(self, failure: RequestFailed) -> str:
-        words = self._link.scrub(complaint(str(failure)))[:300].rstrip(".")
+        words = self._link.scrub(complaint(str(failure))).replace(self._link.host, "[address]")[:300].rstrip(".")
         return ": ".join(part for part in (failure.status and f"HTTP {failure.status}", words) if part)
 
     def _explained(self, failure: RequestFailed) -> FovtuiError:

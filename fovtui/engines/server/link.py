@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 
 from fovtui.errors import InputError
-from fovtui.waiting import wait_for
+from fovtui.jobs import wait_for
 
 _PIECE = 10  # characters of a secret that give it away
 KEY_VARIABLE = "FOVTUI_API_KEY"
@@ -79,6 +79,7 @@ class Link:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_variable} holds characters that no key has. Set it again.")
         path = given.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+        self.host = given.netloc.decode()
         self.address = str(given.copy_with(userinfo=b"", path=path, query=None, fragment=None))
         login = base64.b64encode(f"{given.username}:{given.password}".encode()).decode() if given.userinfo else ""
         secrets = key, login, given.password or given.username, *given.params.values()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from fovtui.bundled import bundled
 from fovtui.engines import machine
+from fovtui.files import bundled
 
 _BESIDE_WEIGHTS_GB = 1.2  # what benchmarks/footprint.py finds at the size of Qwen3-VL-2B
 

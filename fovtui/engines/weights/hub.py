@@ -10,8 +10,7 @@ from typing import Any, Self, TypeVar
 from huggingface_hub import constants
 
 from fovtui.errors import Cancelled, FovtuiError
-from fovtui.progress import Progress
-from fovtui.waiting import wait_for
+from fovtui.jobs import Progress, wait_for
 
 Result = TypeVar("Result")
 

@@ -10,14 +10,13 @@ from pathlib import Path, PurePosixPath
 
 import platformdirs
 
-from fovtui.bundled import bundled
 from fovtui.engines.weights import catalog, hub, names, starter
 from fovtui.engines.weights.catalog import Entry
 from fovtui.engines.weights.files import ModelFiles, file_identity
 from fovtui.engines.weights.pairing import check_pair, projector_beside
 from fovtui.errors import InputError
-from fovtui.progress import Progress
-from fovtui.stimuli.files import user_path
+from fovtui.files import bundled, user_path
+from fovtui.jobs import Progress
 
 __all__ = ["Installed", "ModelFiles", "drop_folders", "file_identity", "installed", "is_installed", "remove", "resolve"]
 

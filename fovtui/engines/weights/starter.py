@@ -9,7 +9,7 @@ from fovtui.engines.weights import hub
 from fovtui.engines.weights.catalog import Entry
 from fovtui.engines.weights.files import ModelFiles, cache_folder
 from fovtui.errors import Cancelled, FovtuiError
-from fovtui.progress import Progress
+from fovtui.jobs import Progress
 
 WEIGHTS = "model.safetensors"
 PUBLISHED = ("config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)

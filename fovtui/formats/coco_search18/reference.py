@@ -4,13 +4,14 @@ import os
 import re
 from collections.abc import Iterable
 
+from fovtui.files import read_json_list
 from fovtui.formats.sources import Source
 from fovtui.stimuli.coco_search18 import paper
-from fovtui.stimuli.files import read_json_list
 from fovtui.stimuli.trial import Trial
-from fovtui.study.reading import read_searchers, searched_names
+from fovtui.study.read import searched_names
+from fovtui.study.searchers import read_searchers
 from fovtui.study.store import Study
-from fovtui.study.writing import add_records
+from fovtui.study.write import add_records
 
 OFFICIAL = "coco-search18"
 # The last are the paper's copies of the official files.

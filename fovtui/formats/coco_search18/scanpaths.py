@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 from msgspec import Meta, Struct
 
 from fovtui.errors import InputError
+from fovtui.files import read_json_list
 from fovtui.formats import jsonl
 from fovtui.formats.fields import (
     MAX_SCANPATH,
@@ -24,18 +25,17 @@ from fovtui.formats.fields import (
 from fovtui.formats.outputs import Export, Written, text_output
 from fovtui.formats.screens import Screen
 from fovtui.formats.sources import Source
-from fovtui.locations import public_labels
 from fovtui.search.conditions import EYE_TRACKER, SHARP
 from fovtui.search.episode import Episode, FoundFixation, Outcome
 from fovtui.search.frame import Box
 from fovtui.searchers.identity import Identity
-from fovtui.stimuli.files import read_json_list
-from fovtui.stimuli.trial import Trial
-from fovtui.study.packed import Packed
-from fovtui.study.reading import labels_by_key, read_raters, read_records, scored_trials
+from fovtui.stimuli.trial import Trial, is_correct
+from fovtui.study.contents import Packed
+from fovtui.study.merge import PREDICTED
+from fovtui.study.read import read_raters, read_records
 from fovtui.study.records import Record
-from fovtui.study.staging import PREDICTED
 from fovtui.study.store import Study
+from fovtui.study.trials import read_trials, scored_trials
 
 T = TypeVar("T")
 
@@ -152,7 +152,7 @@ def read(source: Source) -> Iterator[Record | Packed]:
     return reader.each(read_json_list(source.path), reader.item)
 
 
-def _fields(record: Record, trial: Trial, searcher: str, subject: int, found_fixation: FoundFixation) -> dict[str, Any]:
+def _fields(record: Record, trial: Trial, subject: int, found_fixation: FoundFixation) -> dict[str, Any]:
     """`trial` is the record's trial as it is scored."""
     episode = record.episode
     points = episode.scanpath(found_fixation)
@@ -167,10 +167,14 @@ def _fields(record: Record, trial: Trial, searcher: str, subject: int, found_fix
         "Y": [point.y for point in points],
         "T": (record.durations_ms + (0,) * len(points))[: len(points)],
         "length": len(points),
-        **({} if episode.outcome == "undecided" else {"correct": int(episode.outcome == trial.right_outcome)}),
+        **(
+            {}
+            if episode.outcome == "undecided"
+            else {"correct": int(bool(is_correct(trial.judge(episode.outcome, None))))}
+        ),
         **({} if record.response_ms is None else {"RT": record.response_ms}),
         "split": "valid",
-        "searcher": searcher,
+        "searcher": record.searcher.label,
         "viewing_condition": record.condition,
     }
 
@@ -190,14 +194,14 @@ def write(study: Study, export: Export) -> Written:
     """Write the measured episodes of labelled trials. The format has no place for others."""
     written, lines = 0, jsonl.Lines()
     with text_output(export.path) as file, study.transaction(write=False):
-        labels, subjects = public_labels(labels_by_key(study)), _subject_numbers(read_raters(study))
-        trials = scored_trials(study)
+        subjects, scored = _subject_numbers(read_raters(study)), scored_trials(study)
+        trials = {trial.key: scored[row] for row, trial in read_trials(study).items()}
         file.write("[")
-        for record in read_records(study, replace(export.selection, measured=True, hidden=False), steps=False):
+        for record in read_records(
+            study, replace(export.selection, measured=True, hidden=False), steps=False, scored=False
+        ):
             if (trial := trials[record.trial.key]).present is not None:
-                official = _fields(
-                    record, trial, labels[record.searcher.key], subjects[record.rater], export.found_fixation
-                )
+                official = _fields(record, trial, subjects[record.rater], export.found_fixation)
                 file.write(",\n" if written else "\n")
                 file.write(jsonl.encode(official | {"fovtui": lines.scanpath(record)}))
                 written += 1

@@ -1,18 +1,16 @@
 """Each finding of a model check, as words and as facts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from fovtui.protocols.check.detection import Detection
-from fovtui.protocols.check.pointing import Pointing
-from fovtui.protocols.check.searching import Search
-from fovtui.protocols.check.shares import share_of
+from fovtui.protocols.check.evidence import Answers, Pointing, Searches
+from fovtui.protocols.transcript import verdict
 from fovtui.search.episode import MAX_FIXATIONS
-from fovtui.searchers.vlm.coordinates import Coordinates
-from fovtui.searchers.vlm.guided.searcher import GuidedSearcher
-from fovtui.searchers.vlm.prompted import ModelSearcher
+from fovtui.searchers.base import Model
+from fovtui.searchers.prompted.coordinates import Coordinates
+from fovtui.searchers.prompted.model import PromptedModel
+from fovtui.stimuli.trial import is_correct
 from fovtui.text import count, duration
 
 PAPER_EPISODES = 285 * 9 * 5  # for one model
@@ -29,7 +27,7 @@ class Finding:
     facts: dict[str, Any]
 
 
-def loads(model: ModelSearcher | GuidedSearcher, seconds: float) -> Finding:
+def loads(model: Model, seconds: float) -> Finding:
     facts, memory = model.provenance, getattr(model.engine, "memory_bytes", None)
     if "server" in facts:
         line = f"served at {facts['server']}"
@@ -40,7 +38,7 @@ def loads(model: ModelSearcher | GuidedSearcher, seconds: float) -> Finding:
     return Finding("loads", (line,), facts | {"seconds": seconds, "memory_bytes": memory})
 
 
-def context(model: ModelSearcher, glimpse_tokens: int | None) -> Finding:
+def context(model: PromptedModel, glimpse_tokens: int | None) -> Finding:
     size, settings = model.provenance.get("context_tokens"), model.settings
     fit, line = None, "the cost of a glimpse was not measured"
     if glimpse_tokens:
@@ -53,14 +51,14 @@ def context(model: ModelSearcher, glimpse_tokens: int | None) -> Finding:
     return Finding("context", (line,), {"glimpse_tokens": glimpse_tokens, "context_tokens": size, "glimpses_fit": fit})
 
 
-def existence(detection: Detection) -> Finding:
+def existence(answers: Answers) -> Finding:
     shares = {
-        "accuracy": detection.accuracy,
-        "present": detection.says(True, present=True),
-        "absent": detection.says(False, present=False),
-        "yes_bias": detection.says(True, present=False),
+        "accuracy": answers.accuracy,
+        "present": answers.says(True, present=True),
+        "absent": answers.says(False, present=False),
+        "yes_bias": answers.says(True, present=False),
     }
-    unreadable, pictures = detection.unreadable, len(detection.accuracy.by_picture)
+    unreadable, pictures = sum(yes is None for _, yes in answers.existence), len(answers.accuracy.by_picture)
     lines = (
         f"right on {shares['accuracy']}, in {count(pictures, 'picture')}"
         + (f"; neither yes nor no on {unreadable:,}" if unreadable else ""),
@@ -73,7 +71,7 @@ def existence(detection: Detection) -> Finding:
 
 def localization(aim: Pointing) -> Finding:
     line = "not measured" if aim.chance is None else f"inside the box on {aim.hits}; chance is {aim.chance:.1%}"
-    return Finding("localization", (line,), aim.facts())
+    return Finding("localization", (line,), aim.hits.facts() | {"chance": aim.chance, "above_chance": aim.above_chance})
 
 
 def coordinates(aim: Pointing, asked: Coordinates) -> Finding:
@@ -94,53 +92,60 @@ def coordinates(aim: Pointing, asked: Coordinates) -> Finding:
     )
 
 
-def directive_format(searches: Sequence[Search]) -> Finding:
-    unaided = share_of(
-        (each.trial.picture, bool(step.directive) and len(step.detail["replies"]) == 1)
-        for each in searches
-        for step in each.episode.steps
-        if not step.detail["replies"][0]["grammar"]
-    )
-    line = f"a directive, unaided, in {unaided}" if unaided.n else "not measured"
-    return Finding("format", (line,), unaided.facts())
+def directive_format(searches: Searches) -> Finding:
+    line = f"a directive, unaided, in {searches.unaided}" if searches.unaided.n else "not measured"
+    return Finding("format", (line,), searches.unaided.facts())
 
 
-def episodes(searches: Sequence[Search], condition: str) -> Finding:
+def episodes(searches: Searches) -> Finding:
     lines, facts = [], []
-    for each in searches:
-        trial, episode, on_target = each.trial, each.episode, each.on_target
-        glimpses = count(len(episode.steps), "glimpse")
-        right = None if trial.present is None else episode.outcome == trial.right_outcome
-        if episode.outcome in ("found", "absent"):
-            place = ", but at the wrong place" if on_target is False else ""
-            judged = {None: "", False: ": wrong", True: f": right{place}"}
-            ending = f"{episode.outcome.upper()} after {glimpses}{judged[right]}"
-        else:
-            right = None
-            ending = f"still looking after {glimpses}"
-            if episode.outcome:
-                ending = f"{episode.outcome}: {episode.reason or glimpses}"
-        truth = {True: " (present)", False: " (absent)", None: ""}[trial.present]
-        lines.append(f"{trial.target}{truth}, {condition}: {ending}")
+    for record in searches.records:
+        trial, episode = record.trial, record.episode
+        ending = verdict(record) if episode.outcome else f"Still looking after {count(len(episode.steps), 'glimpse')}."
+        lines.append(f"{trial.target}, {searches.condition}: {ending}")
         facts.append(
-            {"image": trial.image, "target": trial.target, "present": trial.present, "outcome": episode.outcome}
-            | {"reason": episode.reason, "steps": len(episode.steps), "right": right, "on_target": on_target}
+            {
+                "image": trial.image,
+                "target": trial.target,
+                "present": trial.present,
+                "outcome": episode.outcome,
+                "reason": episode.reason,
+                "steps": len(episode.steps),
+                "right": is_correct(record.judgement),
+                "on_target": record.right if episode.found and trial.boxes else None,
+            }
         )
     if len(lines) > _EPISODES_LISTED + 1:
         lines[_EPISODES_LISTED:] = [f"and {len(lines) - _EPISODES_LISTED} more"]
-    return Finding(
-        "episodes", tuple(lines) or ("there was no time for one",), {"condition": condition, "episodes": facts}
+    shown = tuple(lines) or ("there was no time for one",)
+    return Finding("episodes", shown, {"condition": searches.condition, "episodes": facts})
+
+
+def guided(searches: Searches) -> Finding:
+    finds, chance = searches.finds, searches.chance
+    lines = (
+        f"finds the target, in the right place: {finds}" + ("" if chance is None else f"; chance is {chance:.1%}"),
+        f"says FOUND when it is not there: {searches.false_alarms}",
     )
+    facts = {
+        "found": finds.facts() | {"chance": chance, "above_chance": chance is not None and finds.interval[0] > chance},
+        "false_alarms": searches.false_alarms.facts(),
+        "seconds_per_step": speed(searches).facts["seconds_per_step"],
+    }
+    return Finding("guided", lines, facts | episodes(searches).facts)
 
 
-def speed(searches: Sequence[Search], estimate: float | None = None, waited: float | None = None) -> Finding:
-    """`estimate` is a step's time by the first glimpse, and `waited` is how long that had taken when time ran out."""
-    working = [each.episode for each in searches if not each.failed]
+def speed(searches: Searches, estimate: float | None = None) -> Finding:
+    """`estimate` is a step's time by the first glimpse, for a check that had no time for an episode."""
+    working = [record.episode for record in searches.records if record.episode.outcome != "failed"]
     steps = [step.seconds for episode in working for step in episode.steps]
     seconds = fmean(steps) if steps else estimate
     if not seconds:
-        line = f"the first glimpse was not done after {duration(waited)}" if waited else "not measured"
-        return Finding("speed", (line,), {"seconds_per_step": None, "paper_design_hours": None, "estimated": False})
+        return Finding(
+            "speed",
+            ("no step was done in the time",),
+            {"seconds_per_step": None, "paper_design_hours": None, "estimated": False},
+        )
     lengths = [len(episode.steps) if episode.outcome else max(len(episode.steps), _USUAL_STEPS) for episode in working]
     length = fmean(lengths or [_USUAL_STEPS])
     paper = seconds * length * PAPER_EPISODES

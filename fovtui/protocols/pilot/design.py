@@ -1,30 +1,77 @@
 """The pilot protocol: one design for the whole study, which the first participant fixes."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import chain
+from itertools import chain, zip_longest
+from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fovtui.errors import InputError
+from fovtui.files import read_text
 from fovtui.hashing import canonical
-from fovtui.protocols.pilot.choosing import cell, crossed_factors, default_trials, paired
-from fovtui.protocols.pilot.options import DEFAULT_PRACTICE, OPTION_OF, PilotOptions, SceneWidth
-from fovtui.search.conditions import ON_SCREEN_DEFAULT
+from fovtui.options import DEFAULT_PRACTICE, DEFAULT_TRIALS, PilotOptions, Values
+from fovtui.search.conditions import parse_conditions
 from fovtui.stimuli.frames import checksum
-from fovtui.stimuli.generated.recipes import is_recipe
+from fovtui.stimuli.generated.recipes import OBJECTS, is_recipe
 from fovtui.stimuli.pictures import open_scene
-from fovtui.stimuli.sets import OBJECTS, SceneSet, load_set
+from fovtui.stimuli.sets import SceneSet, load_set
 from fovtui.stimuli.trial import Trial
-from fovtui.study.matching import as_stored
 from fovtui.study.participants import read_participants
-from fovtui.study.reading import read_trials
 from fovtui.study.records import PILOT
 from fovtui.study.store import Study
-from fovtui.study.writing import add_trials
-from fovtui.text import count
+from fovtui.study.trials import as_stored, read_trials
+from fovtui.study.write import add_trials
+from fovtui.text import count, parse_size
 
-__all__ = ["PilotDesign", "PilotOptions", "design_trials", "fix_design", "offers", "planned_design", "stored_design"]
+TrialPair = tuple[Trial, Trial]  # a present one and an absent one
+# A number of picture pixels; what fits the first participant's window; or what fits each one's own.
+SceneWidth = int | Literal["first", "any"]
+# What the experimenter asked for, by the name of the design's field. `scenes` is the set itself.
+Asked = dict[str, Any]
+_FIELD_OF = {"condition": "conditions", "min_size": "least_size", "graphics": "display"}  # where it is not the option's
+_SETTABLE = {_FIELD_OF.get(name, name): name for name in PilotOptions.declared() if name != "target"}
+
+
+def read_asked(values: Values) -> Asked:
+    """From the `PilotOptions` that were set. It opens the set and the files that they name."""
+    options = PilotOptions(**values)
+    readers: dict[str, Callable[[Any], Any]] = {
+        "condition": parse_conditions,
+        "instructions": _text,
+        "consent": _text,
+        "scene_width": _scene_width,
+        "min_size": _window,
+        "graphics": {"kitty": "graphics", "sixel": "graphics", "half-cells": "half-cells"}.get,
+    }
+    asked = {
+        _FIELD_OF.get(name, name): readers[name](value) if name in readers else value for name, value in values.items()
+    }
+    if asked.pop("target", None) or "scenes" in asked:
+        asked["scenes"] = load_set(options.scenes, options.target)
+    return {name: value for name, value in asked.items() if value is not None}
+
+
+def _text(path: Path) -> str:
+    if text := read_text(path, 1_000_000).strip():
+        return text
+    raise InputError(f"{path} holds no text. Save it as plain text.")
+
+
+def _window(text: str) -> list[int]:
+    size = parse_size(text)
+    if not size or not (80 <= size[0] < 1000 and 24 <= size[1] < 1000):
+        raise InputError(f"⟨min_size⟩ takes columns and rows, 80x24 or more, such as 160x48; not {text!r}.")
+    return list(size)
+
+
+def _scene_width(text: str) -> SceneWidth:
+    if text.isdecimal() and 32 <= int(text) <= 8000:
+        return int(text)
+    if text.lower() not in ("first", "any"):
+        raise InputError(f"⟨scene_width⟩ takes 32 to 8,000 pixels, first or any; not {text!r}.")
+    return "first" if text.lower() == "first" else "any"
 
 
 @dataclass(frozen=True)
@@ -80,20 +127,20 @@ def stored_design(study: Study) -> PilotDesign | None:
     return PilotDesign(**note) if note else None
 
 
-def planned_design(study: Study, options: PilotOptions, display: str) -> PilotDesign:
+def planned_design(study: Study, asked: Asked, display: str) -> PilotDesign:
     """The study's design, or the one that a first session would fix. `display` is the best this terminal can do."""
-    options = _as_stored(study, options, to_store=False)
+    asked = _as_stored(study, asked, to_store=False)
     design = stored_design(study)
     if not design:
-        design = _new_design(options, options.display or display)
-    elif settings := _contradicted(design, options):
+        design = _new_design(asked, asked.get("display", display))
+    elif settings := _contradicted(design, asked):
         if any(person.number is not None for person in read_participants(study)):
             raise InputError(
-                f"This study's design is fixed: {design}.{_lacking(study, design, options.scenes)}"
-                f" Leave out {' and '.join(settings)}, or pass another ⟨study⟩ FILE. If you were only trying it out,"
-                " `fovtui participants erase ID` frees the design."
+                f"This study's design is fixed: {design}.{_lacking(study, design, asked.get('scenes'))}"
+                f" Leave out {' and '.join(f'⟨{name}⟩' for name in settings)}, or pass another ⟨study⟩ FILE."
+                " If you were only trying it out, `fovtui participants erase ID` frees the design."
             )
-        design = _revised(design, options, same_scenes="⟨scenes⟩" not in settings)
+        design = _revised(design, asked, same_scenes="scenes" not in settings)
     if design.display == "graphics" and display != "graphics":
         raise InputError(
             "This study's pilot is shown with graphics, and this terminal has only half cells."
@@ -102,15 +149,13 @@ def planned_design(study: Study, options: PilotOptions, display: str) -> PilotDe
     return design
 
 
-def fix_design(
-    study: Study, options: PilotOptions, display: str, tell: Callable[[str], None] | None = None
-) -> PilotDesign:
+def fix_design(study: Study, asked: Asked, display: str, tell: Callable[[str], None] | None = None) -> PilotDesign:
     """Store the planned design. `tell` hears of stored boxes that the set has corrected."""
-    options = _as_stored(study, options, to_store=True)
+    asked = _as_stored(study, asked, to_store=True)
     with study.transaction():
-        design = planned_design(study, options, display)
-        if options.scenes or design.scenes == OBJECTS:
-            corrected = add_trials(study, (options.scenes or load_set(OBJECTS)).trials)
+        design = planned_design(study, asked, display)
+        if asked.get("scenes") or design.scenes == OBJECTS:
+            corrected = add_trials(study, (asked.get("scenes") or load_set(OBJECTS)).trials)
             if corrected and tell:
                 tell(corrected)
         study.set_note(PILOT, design.note)
@@ -126,11 +171,10 @@ def fix_design(
     return design
 
 
-def _as_stored(study: Study, options: PilotOptions, to_store: bool) -> PilotOptions:
-    if not options.scenes:
-        return options
-    trials = as_stored(study, options.scenes.trials, to_store=to_store)
-    return replace(options, scenes=replace(options.scenes, trials=trials))
+def _as_stored(study: Study, asked: Asked, to_store: bool) -> Asked:
+    if not (scenes := asked.get("scenes")):
+        return asked
+    return asked | {"scenes": replace(scenes, trials=as_stored(study, scenes.trials, to_store=to_store))}
 
 
 def design_trials(study: Study, design: PilotDesign) -> dict[str, Trial]:
@@ -157,19 +201,19 @@ def _lacking(study: Study, design: PilotDesign, scenes: SceneSet | None) -> str:
     )
 
 
-def _revised(design: PilotDesign, options: PilotOptions, same_scenes: bool) -> PilotDesign:
+def _revised(design: PilotDesign, asked: Asked, same_scenes: bool) -> PilotDesign:
     """What is not mentioned stays, so that changing the number of trials cannot drop the consent text."""
-    if not options.scenes and design.scenes != OBJECTS:
+    if not asked.get("scenes") and design.scenes != OBJECTS:
         raise InputError(f"This study's design is {design}. To change it, pass ⟨scenes⟩ again too.")
     dropped = {"scenes"} if same_scenes else {"scenes", "trials"}
-    if options.display not in (None, design.display):
+    if asked.get("display", design.display) != design.display:
         dropped.add("scene_width")  # its unit depends on the display
-    kept = {name: getattr(design, name) for name in OPTION_OF.keys() - dropped if getattr(options, name) is None}
-    return _new_design(replace(options, **kept), options.display or design.display)
+    kept = {name: value for name in _SETTABLE.keys() - dropped if (value := getattr(design, name)) is not None}
+    return _new_design(kept | asked, asked.get("display", design.display))
 
 
-def _new_design(options: PilotOptions, display: str) -> PilotDesign:
-    scenes, conditions = options.scenes or load_set(OBJECTS), options.conditions or [ON_SCREEN_DEFAULT]
+def _new_design(asked: Asked, display: str) -> PilotDesign:
+    scenes, conditions = asked.get("scenes") or load_set(OBJECTS), asked.get("conditions", PilotOptions.condition)
     factors = crossed_factors(scenes.trials)
     pairs = paired(scenes.trials, factors)
     if not pairs:
@@ -177,7 +221,7 @@ def _new_design(options: PilotOptions, display: str) -> PilotDesign:
             f"A pilot needs trials with the target and trials without it, on different pictures, and {scenes.name}"
             " does not have both. Label the pictures in a CSV, or use `fovtui duel` to search them unscored."
         )
-    trials = options.trials or default_trials(pairs, factors, len(conditions))
+    trials = asked.get("trials") or default_trials(pairs, factors, len(conditions))
     if trials % 2 or not 0 < trials <= 2 * len(pairs):
         raise InputError(
             f"⟨trials⟩ must be even, so that present and absent balance, and at most {2 * len(pairs)} for"
@@ -187,7 +231,7 @@ def _new_design(options: PilotOptions, display: str) -> PilotDesign:
     chosen = sorted(
         pairs[: trials // 2], key=lambda pair: (cell(pair[0], factors), pair[0].eccentricity or "", pair[0].target)
     )
-    practice = DEFAULT_PRACTICE if options.practice is None else options.practice
+    practice = asked.get("practice", DEFAULT_PRACTICE)
     unused = [trial.key for trial in chain(*pairs[trials // 2 :]) if not is_recipe(trial.source or "")]
     return PilotDesign(
         scenes=scenes.name,
@@ -195,32 +239,91 @@ def _new_design(options: PilotOptions, display: str) -> PilotDesign:
         absent=[absent.key for _, absent in chosen],
         conditions=conditions,
         display=display,
-        least_size=options.least_size or (80, 24),
-        consent=options.consent,
-        order=options.order or "interleaved",
+        least_size=asked.get("least_size", (80, 24)),
+        consent=asked.get("consent"),
+        order=asked.get("order", PilotOptions.order),
         factors=tuple(factors),
         practice=practice,
         spare=tuple(unused[:practice]) if len(unused) >= practice else (),
-        time_limit=options.time_limit or None,
-        instructions=options.instructions,
-        scene_width=options.scene_width or "first",
+        time_limit=asked.get("time_limit") or None,
+        instructions=asked.get("instructions"),
+        scene_width=asked.get("scene_width", PilotOptions.scene_width),
     )
 
 
-def _contradicted(design: PilotDesign, options: PilotOptions) -> list[str]:
-    def agrees(name: str, asked: Any) -> bool:
+def _contradicted(design: PilotDesign, asked: Asked) -> list[str]:
+    def agrees(name: str, value: Any) -> bool:
         match name:
             case "scenes":
-                return offers(asked, design)
+                return offers(value, design)
             case "conditions":
-                return set(asked) == set(design.conditions)
+                return set(value) == set(design.conditions)
             case "practice":
-                return bool(asked == (DEFAULT_PRACTICE if design.practice is None else design.practice))
+                return bool(value == (DEFAULT_PRACTICE if design.practice is None else design.practice))
             case "time_limit":
-                return (asked or None) == design.time_limit
-            case "scene_width" if asked == "first":
+                return (value or None) == design.time_limit
+            case "scene_width" if value == "first":
                 return design.scene_width != "any"
-        return canonical(asked) == canonical(getattr(design, name))
+        return canonical(value) == canonical(getattr(design, name))
 
-    asked = {name: value for name in OPTION_OF if (value := getattr(options, name)) is not None}
-    return [f"⟨{OPTION_OF[name].name}⟩" for name, value in asked.items() if not agrees(name, value)]
+    return [option for name, option in _SETTABLE.items() if name in asked and not agrees(name, asked[name])]
+
+
+def cell(trial: Trial, factors: Sequence[str]) -> tuple[str, ...]:
+    return tuple(str(trial.factors.get(name)) for name in factors)
+
+
+def crossed_factors(trials: Sequence[Trial]) -> list[str]:
+    """The factors that can be balanced: each mix of their levels has trials with the target and trials without.
+
+    That leaves out a column of notes, or one that only describes the target.
+    """
+    chosen: list[str] = []
+    names = {name for trial in trials for name in trial.factors}
+    for name in sorted(names, key=lambda name: (name != "set_size", name)):
+        tried = [*chosen, name]
+        levels = [len({cell(trial, [each]) for trial in trials}) for each in tried]
+        filled = [{cell(trial, tried) for trial in trials if trial.present is side} for side in (True, False)]
+        if levels[-1] > 1 and len(filled[0]) == len(filled[1]) == prod(levels) <= DEFAULT_TRIALS // 2:
+            chosen = tried
+    return chosen
+
+
+def paired(trials: Sequence[Trial], factors: Sequence[str]) -> list[TrialPair]:
+    """A present and an absent trial each, with no picture used twice. The factors' cells take turns.
+
+    Pairs that share a target come first, so that its name says nothing about the answer.
+    """
+    used: set[str | None] = set()
+    cells: dict[tuple[str, ...], list[TrialPair]] = defaultdict(list)
+    alike: list[Callable[[Trial], Hashable]] = [
+        lambda trial: (trial.target, cell(trial, factors)),
+        lambda trial: cell(trial, factors),
+    ]
+    for kind in alike:
+        waiting: dict[Hashable, deque[Trial]] = defaultdict(deque)
+        for trial in trials:
+            if trial.present is False:
+                waiting[kind(trial)].append(trial)
+        for trial in trials:
+            if not trial.present or trial.picture in used:
+                continue
+            queue = waiting[kind(trial)]
+            while queue and queue[0].picture in used:
+                queue.popleft()
+            if other := next(
+                (each for each in queue if each.picture not in used and each.picture != trial.picture), None
+            ):
+                used |= {trial.picture, other.picture}
+                cells[cell(trial, factors)].append((trial, other))
+    return [pair for pair in chain(*zip_longest(*cells.values())) if pair]
+
+
+def default_trials(pairs: Sequence[TrialPair], factors: Sequence[str], conditions: int) -> int:
+    """With factors, the most that give each cell the same number under every condition, if any number does."""
+    most = min(DEFAULT_TRIALS, 2 * len(pairs))
+    if not factors:
+        return most
+    sizes = Counter(cell(present, factors) for present, _ in pairs)
+    one_each = 2 * len(sizes) * conditions
+    return min(most // one_each, min(sizes.values()) // conditions) * one_each or most

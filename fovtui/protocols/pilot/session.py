@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.hashing import canonical
+from fovtui.options import DEFAULT_PRACTICE
 from fovtui.protocols.attempt import Attempt, now
 from fovtui.protocols.pilot.design import PilotDesign, design_trials, stored_design
-from fovtui.protocols.pilot.options import DEFAULT_PRACTICE
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.ordering import shuffled
 from fovtui.stimuli.sets import practice_trials

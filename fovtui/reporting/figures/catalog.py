@@ -51,7 +51,9 @@ class Image(NamedTuple):
 
 
 def _some_groups(most: int) -> Remark:
-    return Remark("--all draws the other groups too.", lambda it: len(it.measured) > most and not it.settings.all)
+    return Remark(
+        "The long report draws the other groups too.", lambda it: len(it.measured) > most and not it.settings.all
+    )
 
 
 _MEANS = "Means with 95% intervals. Time and fixations are over right answers."

@@ -6,21 +6,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fovtui.analysis.arrays import Row
-from fovtui.analysis.data.episodes import Group
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.measures.group import TFP_STEPS
 from fovtui.reporting.figures.movement import draw_spread
 from fovtui.reporting.figures.outcomes import draw_tfp_curve
 from fovtui.reporting.figures.style import legend, measure_axis, panels
-from fovtui.reporting.wording import one_line
+from fovtui.text import one_line
 
-_TITLES = {"d_prime": "Decide", "tfp_1": "Find: first saccade", "tfp_end": "Find: in the end"}
+_PICKED_TITLES = {"d_prime": "Decide", "tfp_1": "Find: first saccade", "tfp_end": "Find: in the end"}
 
 
 def overlaid(rows: Mapping[Group, Row], colors: Mapping[Group, str]) -> Figure | None:
     """The groups that have a colour. `rows` have their intervals."""
     curved = [group for group in colors if rows[group]["tfp_curve"]]
-    keys = [key for key in _TITLES if any(rows[group][key] is not None for group in colors)]
+    keys = [key for key in _PICKED_TITLES if any(rows[group][key] is not None for group in colors)]
     if not keys:
         return None
     figure, grid = panels(len(keys) + bool(curved), 4, (2.7, 3))
@@ -37,7 +37,7 @@ def overlaid(rows: Mapping[Group, Row], colors: Mapping[Group, str]) -> Figure |
                 axes.plot([place, place], bounds, color=color)
             if (value := rows[group][key]) is not None:
                 axes.plot(place, value, "o", color=color, markersize=6)
-        axes.set(title=_TITLES[key], xticks=[], xlim=(-0.8, len(colors) - 0.2))
+        axes.set(title=_PICKED_TITLES[key], xticks=[], xlim=(-0.8, len(colors) - 0.2))
         measure_axis(axes, key)
     return _with_legend(figure, colors)
 

@@ -14,19 +14,19 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from fovtui.analysis.arrays import Array
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.loading import condition_order
+from fovtui.analysis.dataset import condition_order
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.measures.density import coarse_map, fixated_pixels
 from fovtui.analysis.measures.group import tfp_by_trial
 from fovtui.analysis.results import Results
 from fovtui.errors import FovtuiError
 from fovtui.reporting.figures.style import MUTED, WIDTH_IN
-from fovtui.reporting.wording import one_line, shortened
 from fovtui.search.conditions import parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH
 from fovtui.stimuli.pictures import find_picture, open_scene
 from fovtui.stimuli.trial import Trial
+from fovtui.text import one_line, shortened
 
 MOST_SCANPATH_ROWS, MOST_MAPS = 4, 8
 _TRIALS_SHOWN = 3

@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fovtui.analysis.arrays import Array, Row
 from fovtui.analysis.breakdowns import PCA_MEASURES
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.loading import condition_order
+from fovtui.analysis.dataset import condition_order
+from fovtui.analysis.episodes import Group
+from fovtui.analysis.measures.catalog import MEASURES
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.results import Results
 from fovtui.reporting.figures.style import (
@@ -25,8 +26,8 @@ from fovtui.reporting.figures.style import (
     overlay,
     panels,
 )
-from fovtui.reporting.wording import heading, one_line
 from fovtui.search.conditions import GEISLER_PERRY
+from fovtui.text import one_line
 
 
 def distributions(report: Results) -> Figure | None:
@@ -118,7 +119,7 @@ def pca_plane(report: Results) -> Figure | None:
     tips = [(components[0][key], components[1][key]) for key in keys]
     for tip in tips:
         compass.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": MUTED})
-    _label(compass, tips, [heading(key).split(" (")[0] for key in keys], may_drop=False)
+    _label(compass, tips, [MEASURES[key].name for key in keys], may_drop=False)
     for panel in (axes, compass):
         panel.axhline(0, color=FAINT, linewidth=0.8, zorder=0)
         panel.axvline(0, color=FAINT, linewidth=0.8, zorder=0)

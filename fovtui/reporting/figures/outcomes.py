@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from fovtui.analysis.arrays import Row
 from fovtui.analysis.breakdowns import LADDER
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.data.trials import STRATA
+from fovtui.analysis.episodes import STRATA, Group
 from fovtui.analysis.estimates import by_person
 from fovtui.analysis.measures.group import TFP_STEPS
 from fovtui.analysis.results import Results
@@ -26,8 +25,8 @@ from fovtui.reporting.figures.style import (
     overlay,
     panels,
 )
-from fovtui.reporting.wording import one_line
 from fovtui.search.conditions import EYE_TRACKER, GEISLER_PERRY, SHARP
+from fovtui.text import one_line
 
 Panel = tuple[str, str, dict[Group, Row]]  # a title, a measure, and the rows that have it
 
@@ -43,7 +42,7 @@ def summary(report: Results) -> Figure | None:
     }
     if not report.comparisons:
         keys = {"d_prime": keys["d_prime"], "tfp_1": keys["tfp_1"], "tfp_end": keys["tfp_end"]}
-    return _by_condition(report, [(title, key, report.measured) for key, title in keys.items()], 3, people=True)
+    return _by_condition(report, [(title, key, report.representative) for key, title in keys.items()], 3, people=True)
 
 
 def detection(report: Results) -> Figure | None:
@@ -105,7 +104,7 @@ def _horizontal_line(axes: Axes, report: Results, group: Group, row: Row, key: s
 
 
 def tfp_curves(report: Results) -> Figure | None:
-    if not (groups := [group for group, row in report.measured.items() if row["tfp_curve"]]):
+    if not (groups := [group for group, row in report.representative.items() if row["tfp_curve"]]):
         return None
 
     def draw(axes: Axes, group: Group, style: dict[str, Any]) -> None:

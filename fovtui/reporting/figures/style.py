@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from fovtui.analysis.data.episodes import Group
-from fovtui.analysis.loading import condition_order
+from fovtui.analysis.dataset import condition_order
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.measures.catalog import NOTABLE_DELTA
 from fovtui.analysis.results import Results
-from fovtui.reporting.wording import heading, one_line, shortened
+from fovtui.reporting.numbers import heading
 from fovtui.search.conditions import EYE_TRACKER
+from fovtui.text import one_line, shortened
 
 WIDTH_IN = 10.8
 # These suit a light background and a dark one.

@@ -9,19 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from fovtui.analysis.contrasts import CellMean, Within
-from fovtui.analysis.factors import CONDITION
-from fovtui.analysis.loading import condition_order
+from fovtui.analysis.contrasts import CONDITION, CellMean, WithinSearcher
+from fovtui.analysis.dataset import condition_order
 from fovtui.analysis.results import Results
 from fovtui.reporting.figures.style import add_legend, condition_look, legend, look, name_ticks, panels, shift
-from fovtui.reporting.wording import heading, one_line, side
+from fovtui.reporting.numbers import heading, side
+from fovtui.text import one_line
 
 _MEASURES = ("response_ms", "fixations", "accuracy")
 
-Series = dict[Within, list[CellMean]]
+Series = dict[WithinSearcher, list[CellMean]]
 
 
-def by_condition(report: Results) -> list[Within]:
+def by_condition(report: Results) -> list[WithinSearcher]:
     """The searchers that had several conditions or, if none did, all."""
     return [within for within in report.within if len(within.factors[CONDITION].levels) > 1] or report.within
 
@@ -92,7 +92,7 @@ def slopes(report: Results) -> Figure | None:
 
 
 def _draw(
-    axes: Axes, within: Within, cells: Sequence[CellMean], places: Sequence[float], style: dict[str, Any]
+    axes: Axes, within: WithinSearcher, cells: Sequence[CellMean], places: Sequence[float], style: dict[str, Any]
 ) -> None:
     """Means with their intervals and, faintly, each participant's own."""
     placed = list(zip(places, cells, strict=True))

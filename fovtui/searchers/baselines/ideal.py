@@ -1,6 +1,5 @@
 """An ideal observer, after Najemnik and Geisler (2009). It sees no pixels: its noisy evidence comes from the boxes."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
@@ -12,10 +11,9 @@ from fovtui.search.conditions import blur_factor, crop_radius
 from fovtui.search.episode import MAX_FIXATIONS, Directive, Step, absent
 from fovtui.search.foveation import CROP_FADE_PX
 from fovtui.search.frame import HEIGHT, PIXELS_PER_DEGREE, WIDTH, Point
-from fovtui.search.priority import priority_detail
+from fovtui.search.marks import priority_detail
 from fovtui.searchers.base import Informed, Turn
 from fovtui.searchers.identity import Identity
-from fovtui.searchers.kinds import Program
 from fovtui.stimuli.trial import Trial
 
 _COLUMNS, _ROWS = 32, 20
@@ -44,8 +42,7 @@ def _information(condition: str) -> NDArray[np.float64]:
     return np.array([d_prime(condition, cell) ** 2 for cell in _CELLS])
 
 
-@dataclass(frozen=True)
-class IdealSearcher(Program, Informed):
+class IdealSearcher(Informed):
     identity = Identity(
         "ideal",
         "program",
@@ -59,7 +56,8 @@ class IdealSearcher(Program, Informed):
     )
     summary = "Ideal observer: knows the box, but through noise."
 
-    target_cells: tuple[int, ...] | None = None
+    def __init__(self, target_cells: tuple[int, ...] | None = None) -> None:
+        self.target_cells = target_cells
 
     def told(self, trial: Trial) -> Self:
         if trial.present is None or (trial.present and not trial.boxes):

@@ -8,11 +8,10 @@ from PIL import Image, ImageCms
 
 from fovtui.search.episode import Step, look
 from fovtui.search.frame import HEIGHT, PIXELS_PER_DEGREE, WIDTH, Point
-from fovtui.search.priority import priority_detail
-from fovtui.searchers.base import Turn
-from fovtui.searchers.baselines.chance import BLIND_LOOKS, guess
+from fovtui.search.marks import priority_detail
+from fovtui.searchers.base import Searcher, Turn
+from fovtui.searchers.baselines.blind import BLIND_LOOKS, guess
 from fovtui.searchers.identity import Identity
-from fovtui.searchers.kinds import Program
 
 _FINE_DEG, _COARSE_DEG, _SUPPRESSED_DEG = 0.5, 4, 2
 _CELL_PX = 15
@@ -39,7 +38,7 @@ def _contrasts(image: Image.Image) -> NDArray[np.float64]:
     return np.asarray(contrasts / contrasts.max(axis=(1, 2), keepdims=True).clip(min=1))
 
 
-class SaliencySearcher(Program):
+class SaliencySearcher(Searcher):
     identity = Identity(
         "saliency",
         "program",

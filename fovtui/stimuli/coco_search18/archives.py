@@ -18,7 +18,7 @@ import httpx
 from remotezip import RangeNotSupported, RemoteZip
 
 from fovtui.errors import FovtuiError, InputError
-from fovtui.progress import Progress
+from fovtui.jobs import Progress
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import platformdirs
 
-from fovtui.bundled import bundled
 from fovtui.errors import InputError
+from fovtui.files import bundled
 from fovtui.search.frame import Box
 from fovtui.stimuli.ordering import mixed
 from fovtui.stimuli.trial import Trial

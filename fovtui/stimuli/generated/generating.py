@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fovtui.errors import InputError
-from fovtui.progress import Progress
-from fovtui.stimuli.files import replacing
+from fovtui.files import replacing
+from fovtui.jobs import Progress
 from fovtui.stimuli.generated import classic, recipes
 from fovtui.stimuli.generated.classic import DISPLAYS, ClassicRecipe
 from fovtui.stimuli.generated.drawings import CREDIT, catalog

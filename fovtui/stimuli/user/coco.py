@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from fovtui.files import refuse
 from fovtui.search.frame import Box
-from fovtui.stimuli.files import refuse
 from fovtui.stimuli.names import target_name
 from fovtui.stimuli.user.labels import Label, LabelFile, Labelled, enclosing
 

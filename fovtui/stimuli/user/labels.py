@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fovtui.errors import InputError
+from fovtui.files import refuse
 from fovtui.hashing import key_of
 from fovtui.search.frame import Box
-from fovtui.stimuli.files import refuse
 from fovtui.stimuli.frames import PictureFile, inspect_all
 from fovtui.stimuli.names import image_name, locate
 from fovtui.stimuli.trial import Trial

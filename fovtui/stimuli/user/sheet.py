@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fovtui.errors import InputError
+from fovtui.files import refuse
 from fovtui.search.frame import Box
-from fovtui.stimuli.files import refuse
 from fovtui.stimuli.frames import PictureFile, inspect_all
 from fovtui.stimuli.names import image_name, locate, target_name
 from fovtui.stimuli.tables import OVERFLOW, YES_OR_NO, Row, Table, factor_name, is_blank, plain, read_table

@@ -17,8 +17,8 @@ import yaml
 from globox import BoundingBox, ParsingError
 
 from fovtui.errors import InputError
+from fovtui.files import MAX_JSON_BYTES, check_size, read_json, read_text
 from fovtui.search.frame import Box
-from fovtui.stimuli.files import MAX_JSON_BYTES, check_size, read_json, read_text
 from fovtui.stimuli.frames import SUFFIXES
 from fovtui.stimuli.names import target_name
 from fovtui.stimuli.tables import MAX_CSV_BYTES, read_table

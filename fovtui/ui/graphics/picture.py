@@ -23,7 +23,7 @@ from fovtui.ui.graphics.terminal import Terminal
 
 if TYPE_CHECKING:
     from fovtui.search.marks import Mark
-    from fovtui.ui.graphics.raster import Content, Raster
+    from fovtui.ui.graphics.raster import Layers, Raster
 
 _SYNC_START, _SYNC_END = "\x1b[?2026h", "\x1b[?2026l"
 _M_ARENA_MAX = -8  # from glibc's malloc.h
@@ -52,7 +52,7 @@ class PictureApp(HookedApp):
         if not self.is_headless:
             self.terminal = self.terminal.remeasured()
 
-    async def encode(self, contents: Mapping[PictureView, Content]) -> dict[PictureView, Raster]:
+    async def encode(self, contents: Mapping[PictureView, Layers]) -> dict[PictureView, Raster]:
         """Get pictures ready without showing them. Those that are replaced while they wait are left out."""
         from fovtui.ui.graphics.raster import Raster  # NumPy and Pillow would delay the first screen
 
@@ -68,7 +68,7 @@ class PictureApp(HookedApp):
         return await asyncio.get_running_loop().run_in_executor(self._encoder, work)
 
     async def show(
-        self, contents: Mapping[PictureView, Content], ready: Mapping[PictureView, Raster] | None = None
+        self, contents: Mapping[PictureView, Layers], ready: Mapping[PictureView, Raster] | None = None
     ) -> float:
         """Draw pictures in one write. Returns when the terminal had taken it, by `clock`."""
         for picture, content in contents.items():
@@ -95,7 +95,7 @@ class PictureView(Widget):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.content: Content | None = None
+        self.content: Layers | None = None
         self.overlay: Sequence[Mark] = ()
         self.raster: Raster | None = None
         self._drawn: Raster | None = None

@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 from textual.geometry import Offset, Region
 
 from fovtui.search import marks as drawing
+from fovtui.search.foveation import lanczos
 from fovtui.search.frame import PIXELS_PER_DEGREE, WIDTH, Box, Point
 from fovtui.search.marks import FRAME, Color, Line, Mark, Spot, place
-from fovtui.search.scaling import lanczos
 from fovtui.ui.graphics import escapes, kitty
 from fovtui.ui.graphics.sixel import reduce_colors
 from fovtui.ui.graphics.terminal import Terminal
@@ -23,7 +23,7 @@ _kitty_numbers = itertools.count(random.randrange(1, 2**30), 2)
 
 
 @dataclass(frozen=True, eq=False)
-class Content:
+class Layers:
     """What a picture shows: a window on an image of the frame, and marks. `source` is called off the event loop."""
 
     source: Callable[[], Image.Image]
@@ -47,7 +47,7 @@ def fit(window: Box, room: Region, cell: tuple[int, int]) -> Region:
 
 
 class Raster:
-    def __init__(self, content: Content, room: Region, terminal: Terminal) -> None:
+    def __init__(self, content: Layers, room: Region, terminal: Terminal) -> None:
         self.content, self.room, self.terminal = content, room, terminal
         self.region = fit(content.window, room, terminal.cell)
         self._number = next(_kitty_numbers)

@@ -12,14 +12,16 @@ from textual.screen import Screen
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
+from fovtui.search.frame import CENTER
 from fovtui.text import count
 from fovtui.ui.graphics.picture import PictureView
-from fovtui.ui.screens.opening import screen_named
 from fovtui.ui.widgets.chrome import KeyBar, TitleBar, plain
 
 if TYPE_CHECKING:
-    from fovtui.protocols.overview import Overview
+    from fovtui.stimuli.sets import SceneSet
+    from fovtui.study.groups import Overview
     from fovtui.ui.app import FovtuiApp
+    from fovtui.ui.graphics.raster import Layers
 
 # Under each heading, a screen's name with its key, its title and what it is for.
 _MENU = {
@@ -47,6 +49,19 @@ _ITEMS = {name: item for items in _MENU.values() for name, item in items.items()
 
 def _item(key: str, title: str, text: str = "") -> Content:
     return Content.assemble((f" {key}  ", "bold $accent"), (f"{title:<9} ", "bold"), (text, "$text-muted"))
+
+
+def _cover(scenes: "SceneSet | None") -> "Layers":
+    """One look at a target. Participants pass this page, so the scene is one that nobody will search."""
+    from fovtui.search.foveation import Glimpse
+    from fovtui.search.marks import scanpath
+    from fovtui.stimuli.pictures import open_scene
+    from fovtui.stimuli.sets import unused_trial
+    from fovtui.ui.graphics.raster import Layers
+
+    trial = unused_trial(scenes.trials if scenes else ())
+    gaze = trial.boxes[0].center
+    return Layers(Glimpse(open_scene(trial), "gist-8", gaze).image, scanpath([CENTER, gaze]))
 
 
 class HomeScreen(Screen[None]):
@@ -95,14 +110,12 @@ commands. `fovtui doctor` tells how to get sharper pictures than half cells.
     @work(exclusive=True, group="front")
     async def _fill(self) -> None:
         await self.app.writes_taken()
-        from fovtui.protocols.overview import overview
+        from fovtui.study.groups import overview
 
         self._show(await asyncio.to_thread(overview, self.app.study))
         scenes = self.app.state.scenes
         if self.is_active and self._pictured != (spec := scenes.spec if scenes else "objects"):
-            from fovtui.ui.widgets.cover import cover
-
-            await self.app.show({self._picture: await asyncio.to_thread(cover, scenes)})
+            await self.app.show({self._picture: await asyncio.to_thread(_cover, scenes)})
             self._pictured = spec
 
     def _show(self, study: "Overview") -> None:
@@ -130,8 +143,8 @@ commands. `fovtui doctor` tells how to get sharper pictures than half cells.
 
     def action_open(self, name: str) -> None:
         if name == "play":
-            from fovtui.ui.screens.setup.pilot import start_session
+            from fovtui.ui.screens.pilot import start_session
 
             self.run_worker(start_session(self.app), exclusive=True)
         else:
-            self.app.push_screen(screen_named(self.app, name))
+            self.app.open_screen(name)

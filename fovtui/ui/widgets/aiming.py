@@ -11,7 +11,7 @@ from PIL import Image
 from fovtui.search.aim import Aim, ninth
 from fovtui.search.frame import HEIGHT, PIXELS_PER_DEGREE, WIDTH, Box, Point
 from fovtui.search.marks import FRAME, GOLD, GREEN, WHITE, Color, Line, Mark, Spot, corners
-from fovtui.ui.graphics.raster import Content
+from fovtui.ui.graphics.raster import Layers
 
 _GRID = "qweasdzxc"
 # The second row is for keyboards that swap y and z.
@@ -62,10 +62,10 @@ def aim_marks(aim: Aim, half_cells: bool) -> list[Mark]:
     return [*([] if last or half_cells else _grid(aim.grid)), Line(corners(aim.grid), GOLD, 1), *arms]
 
 
-def lesson(aim: Aim, half_cells: bool) -> Content:
+def lesson(aim: Aim, half_cells: bool) -> Layers:
     """An empty scene on which each key is written where it would aim, with a ring to aim at."""
     goal = replace(gaze_mark(LESSON_GOAL, GREEN), weight=1 if half_cells else 3)
     marks: list[Mark] = [*_grid(FRAME), goal, *aim_marks(aim, half_cells)]
     if len(aim.chosen) != 2:
         marks += [Spot(ninth(aim.grid, index).center, GOLD, key, "text") for index, key in enumerate(_GRID)]
-    return Content(lambda: Image.new("RGB", (WIDTH, HEIGHT), (68, 68, 68)), marks)
+    return Layers(lambda: Image.new("RGB", (WIDTH, HEIGHT), (68, 68, 68)), marks)

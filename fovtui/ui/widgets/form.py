@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, get_origin
+from typing import Any, ClassVar
 
 from rich.table import Table
 from rich.text import Text
@@ -19,10 +19,9 @@ from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option as Row
 
 from fovtui.errors import FovtuiError, InputError
-from fovtui.protocols.origin import without_credentials
-from fovtui.searchers.options import Option
-from fovtui.stimuli.files import user_path
-from fovtui.text import printable
+from fovtui.files import user_path
+from fovtui.options import Option
+from fovtui.text import printable, without_credentials
 from fovtui.ui.widgets.chrome import Choose, explain, keys, plain
 
 _LABEL, _VALUE, _WIDE = 17, 36, 110  # columns: of a label, of a value beside its help, and the least for both
@@ -31,6 +30,8 @@ _LABEL, _VALUE, _WIDE = 17, 36, 110  # columns: of a label, of a value beside it
 def _shown(value: Any) -> str:
     if isinstance(value, tuple | list):
         return ", ".join(map(_shown, value))
+    if value is None:
+        return "all"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -49,7 +50,7 @@ class Field:
 
     @property
     def label(self) -> str:
-        return self.option.name.replace("_", " ")
+        return self.option.key.replace("-", " ")
 
     @property
     def value(self) -> Any:
@@ -57,11 +58,11 @@ class Field:
 
     @property
     def many(self) -> bool:
-        return self.sweeps or get_origin(self.option.type) is list
+        return self.sweeps or self.option.many
 
     @property
     def unset(self) -> str:
-        return self.option.unset or ("–" if self.option.default is None else _shown(self.option.default))
+        return self.option.unset or ("–" if self.option.default in (None, ()) else _shown(self.option.default))
 
     def set(self, value: Any) -> None:
         if value is None:
@@ -77,15 +78,15 @@ class Field:
         one_file = option.kind is Path and os.path.exists(user_path(text.strip()))  # noqa: PTH110  # it never raises
         parts = text.split(",") if self.many and not one_file else [text]
         values = [option.parse(part) for part in parts if part.strip()]
-        values = [user_path(value).absolute() if isinstance(value, Path) else value for value in values]
-        self.set((tuple(values) if self.many else values[0]) if values else None)
+        values = [value.absolute() if isinstance(value, Path) else value for value in values]
+        self.set((values if self.many else values[0]) if values else None)
 
     async def ask(self, app: App[Any]) -> None:
         """A switch flips, a choice is offered, and anything else is typed."""
         option = self.option
         if option.kind is bool:
             turns = [None, True, False] if option.default is None else [None, not option.default]
-            now = self.value[0] if isinstance(self.value, tuple) else self.value
+            now = self.value[0] if isinstance(self.value, list) else self.value
             self.set(turns[(turns.index(now) + 1) % len(turns)] if now in turns else turns[1])
         elif option.choices:
             index = await app.push_screen_wait(Choose(self.label.capitalize(), [self.unset, *option.choices], 0))

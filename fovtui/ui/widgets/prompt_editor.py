@@ -11,9 +11,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static, TextArea
 
 from fovtui.errors import FovtuiError, InputError
+from fovtui.files import read_text, user_path
 from fovtui.formats.outputs import text_output
-from fovtui.searchers.vlm.prompts import MAX_PROMPT_BYTES, Prompts, parse_prompts
-from fovtui.stimuli.files import read_text, user_path
+from fovtui.searchers.prompted.prompts import MAX_PROMPT_BYTES, Prompts, parse_prompts
 from fovtui.text import printable
 from fovtui.ui.widgets.chrome import Dialog, explain, keys, plain
 

@@ -9,8 +9,8 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from fovtui.errors import FovtuiError
+from fovtui.files import user_path
 from fovtui.formats.outputs import output
-from fovtui.stimuli.files import user_path
 from fovtui.ui.widgets.chrome import Ask, Dialog, plain
 
 

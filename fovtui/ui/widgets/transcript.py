@@ -1,13 +1,23 @@
 """An episode in words: each step's directive, cost and distance from the target, and the end of what was said."""
 
 import textwrap
+import time
+from collections import deque
 
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from fovtui.protocols.judging import brief, evidence_of, evidence_share, is_right, verdict
-from fovtui.protocols.wording import tokens_of, unread_replies, without_directive
+from fovtui.engines.base import Event
+from fovtui.protocols.transcript import (
+    brief,
+    evidence_of,
+    evidence_share,
+    tokens_of,
+    unread_replies,
+    verdict,
+    without_directive,
+)
 from fovtui.search.episode import Step
 from fovtui.study.records import Record
 from fovtui.text import count
@@ -20,7 +30,7 @@ _INDENT = "   "
 
 
 def verdict_line(record: Record) -> Content:
-    sign, style = {True: ("✓ ", "$success"), False: ("✗ ", "$error"), None: ("", "$warning")}[is_right(record)]
+    sign, style = {True: ("✓ ", "$success"), False: ("✗ ", "$error"), None: ("", "$warning")}[record.right]
     return plain(sign + verdict(record), style)
 
 
@@ -190,3 +200,38 @@ class Transcript(VerticalScroll, can_focus=False):
         self._live.update(Content("\n").join([*parts, plain(tail(answer))] if answer else parts) + "▌")
         if self.following:
             self.scroll_end(animate=False)
+
+
+class LiveReply:
+    """The model's thread appends to `events`, and the screen catches up when it has time."""
+
+    def __init__(self) -> None:
+        self.events: deque[Event] = deque()
+        self.restart()
+
+    def restart(self) -> None:
+        self.events.clear()
+        self.events.append(Event("status", "working"))
+        self.reasoning = self.answer = self._doing = ""
+        self._pieces, self._since = 0, 0.0
+
+    def catch_up(self) -> bool:
+        """Whether anything is new."""
+        news = bool(self.events)
+        while self.events:
+            event = self.events.popleft()
+            if event.kind == "status":
+                self._doing, self._pieces, self._since = event.text, 0, time.monotonic()
+                # A second reply to the same glimpse starts on a line of its own.
+                self.answer = self.answer and self.answer.rstrip("\n") + "\n"
+                continue
+            self._pieces += 1
+            if event.kind == "reasoning":
+                self.reasoning += event.text
+            else:
+                self.answer += event.text
+        return news
+
+    def __str__(self) -> str:
+        seconds = time.monotonic() - self._since
+        return self._doing + (f" · {self._pieces / seconds:.0f} tok/s" if self._pieces and seconds > 0.3 else "")

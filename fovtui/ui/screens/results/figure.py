@@ -17,8 +17,7 @@ from textual.widgets import Static
 from fovtui.analysis.results import Results
 from fovtui.search.frame import Box
 from fovtui.ui.graphics.picture import PictureView
-from fovtui.ui.graphics.raster import Content
-from fovtui.ui.screens.results.measuring import with_keys
+from fovtui.ui.graphics.raster import Layers
 from fovtui.ui.widgets.chrome import plain
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ def from_catalog(report: Results, name: str) -> Wanted:
     from fovtui.reporting.figures.catalog import FIGURES
 
     drawing = FIGURES[name]
-    return Wanted(drawing.title, with_keys(drawing.caption_for(report)), partial(drawing.draw, report))
+    return Wanted(drawing.title, drawing.caption_for(report), partial(drawing.draw, report))
 
 
 async def off_loop(function: Callable[..., T], *arguments: object) -> T:
@@ -90,7 +89,7 @@ class Canvas(PictureView):
     async def _paint(self, wanted: Wanted, size: tuple[int, int]) -> None:
         background, line_px = self.app.theme_variables["background"], self.app.terminal.cell[1]
         if image := await off_loop(_picture, wanted, size, background, line_px):
-            await self.app.show({self: Content(lambda: image, window=Box(0, 0, *size))})
+            await self.app.show({self: Layers(lambda: image, window=Box(0, 0, *size))})
         else:
             self.post_message(self.Blank())
             self.say("These groups have nothing for this figure.")

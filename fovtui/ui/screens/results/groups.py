@@ -1,27 +1,30 @@
 """The Groups view: every group in a line, and those that the user picks on the same axes."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import ClassVar
 
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 from textual.binding import Binding, BindingType
+from textual.content import Content
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
-from fovtui.analysis.data.episodes import Group
+from fovtui.analysis.arrays import Row
+from fovtui.analysis.episodes import Group
 from fovtui.analysis.results import Results
-from fovtui.reporting.wording import heading, one_line, shown
+from fovtui.reporting.numbers import heading, shown
+from fovtui.text import one_line, shortened
 from fovtui.ui.screens.results.figure import FigureView, Wanted, from_catalog
-from fovtui.ui.screens.results.page import ANSWER_COLORS, Page, shortened
-from fovtui.ui.screens.results.plots import COLOR, PEOPLE_COLOR, groups_plot, plot_text
-from fovtui.ui.screens.results.views import View
+from fovtui.ui.screens.results.views import ANSWER_COLORS, Page, View
 from fovtui.ui.widgets.chrome import plain
 
 # After Okabe and Ito's colour-blind safe set, for a dark background.
-_COLORS = (PEOPLE_COLOR, COLOR, "#E69F00", "#00B88A", "#CC79A7", "#F0E442", "#D55E00", "#7B7BFF", "#9ACD32", "#8C8C8C")
+_COLORS = ("#dfe3e8", "#56B4E9", "#E69F00", "#00B88A", "#CC79A7", "#F0E442", "#D55E00", "#7B7BFF", "#9ACD32", "#8C8C8C")
 _PICKED_AT_FIRST = 6
 _FIGURES = ("overlay", "density-maps", "gaze-distributions")
 _ANSWERS = {"decide": "decides", "find": "finds", "gaze": "gaze"}
@@ -59,7 +62,7 @@ class GroupsView(View):
         return {group: _COLORS[self._picked[_key(group)] % len(_COLORS)] for group in picked}
 
     def fill(self) -> None:
-        report, before = self.findings.report, _key(self.group) if self._groups else None
+        report, before = self.report, _key(self.group) if self._groups else None
         self._groups = list(report.measured)
         keys = [_key(group) for group in self._groups]
         self._picked = {key: number for key, number in self._picked.items() if key in keys}
@@ -73,7 +76,7 @@ class GroupsView(View):
         """All of a few. Of many, those under one condition, with their reference."""
         if len(self._groups) <= _PICKED_AT_FIRST:
             return self._groups
-        references = self.findings.report.references
+        references = self.report.references
         first = next(iter(references or self._groups))
         alike = [
             group for group in self._groups if group.condition == first.condition or group is references.get(first)
@@ -82,7 +85,7 @@ class GroupsView(View):
 
     def _fill_table(self) -> None:
         """With the columns that the study has, as far as they fit."""
-        rows, width = list(self.findings.report.measured.values()), self.app.size.width
+        rows, width = list(self.report.measured.values()), self.app.size.width
         columns = {
             "": [Text("○") for _ in rows],
             "searcher": [Text(shortened(one_line(row["searcher"]), width // 3)) for row in rows],
@@ -119,7 +122,7 @@ class GroupsView(View):
 
     def action_only(self) -> None:
         self._picked = {}
-        self._pick(*filter(None, (self.findings.report.references.get(self.group), self.group)))
+        self._pick(*filter(None, (self.report.references.get(self.group), self.group)))
         self._show_picked()
 
     def step(self, step: int) -> None:
@@ -135,12 +138,12 @@ class GroupsView(View):
         self.set_class(drawn := self.has_room and bool(colors), "drawn")
         if drawn:
             self.figure.place = f" · {self._figure + 1} of {len(_FIGURES)}"
-            self.figure.show(partial(_wanted, self.findings.report, colors, _FIGURES[self._figure]))
+            self.figure.show(partial(_wanted, self.report, colors, _FIGURES[self._figure]))
             return
-        plot = groups_plot(self.findings.report.measured, colors, _PLOTTED)
+        plot = partial(groups_plot, self.report.measured, colors, _PLOTTED)
         otherwise = "These groups cannot be scored." if colors else "Pick groups with space, to see them together."
         self._page.border_title = " The picked groups "
-        self._page.show(lambda width: list(plot_text(plot, width)) or [plain(otherwise, "$text-muted")])
+        self._page.show(lambda width: list(plot(width)) or [plain(otherwise, "$text-muted")])
 
 
 def _wanted(report: Results, colors: Mapping[Group, str], figure: str) -> Wanted:
@@ -153,3 +156,51 @@ def _wanted(report: Results, colors: Mapping[Group, str], figure: str) -> Wanted
         return from_catalog(report, figure)._replace(draw=partial(overlaid_gaze, report.measured, colors))
     picked = {group: report.measured[group] for group in colors}
     return from_catalog(replace(report, measured=picked, settings=replace(report.settings, all=True)), figure)
+
+
+_CAPTION = "A dot is the estimate, and its line the 95% interval."
+_GAP, _NARROWEST, _WIDEST = 3, 14, 56  # in cells
+_MOST_ACROSS = 3
+
+
+def groups_plot(
+    rows: Mapping[Group, Row], colors: Mapping[Group, str], keys: Sequence[str], width: int
+) -> Iterator[Content]:
+    """A panel for each measure, as many side by side as fit, with the groups' names before them."""
+    if not (keys := [key for key in keys if any(rows[group][key] is not None for group in colors)]):
+        return
+    names = [one_line(f"{group.searcher} · {group.condition}") for group in colors]
+    label_width = min(max(map(cell_len, names)), width // 3)
+    labels = [plain(set_cell_size(shortened(name, label_width), label_width)) for name in ("", *names, "")]
+    narrowest = max(_NARROWEST, *(len(heading(key)) for key in keys))
+    across = max(min((width - label_width) // (narrowest + _GAP), len(keys), _MOST_ACROSS), 1)
+    panel_width = max(min((width - label_width) // across - _GAP, _WIDEST), narrowest)
+    picked = [(rows[group], color) for group, color in colors.items()]
+    for start in range(0, len(keys), across):
+        panels = [_panel(key, picked, panel_width) for key in keys[start : start + across]]
+        yield from (Content(" " * _GAP).join(parts) for parts in zip(labels, *panels, strict=True))
+    yield from (plain(_CAPTION, "$text-muted"), Content())
+
+
+def _panel(key: str, rows: Sequence[tuple[Row, str]], width: int) -> Iterator[Content]:
+    """Its scale takes in 0 and 1, so that a tiny difference looks tiny."""
+    known = [row for row, _ in rows if row[key] is not None]
+    ends = [0, 1, *(end for row in known for end in row[f"{key}_ci"] or [row[key]])]
+    low, high = math.floor(2 * min(ends)) / 2, math.ceil(2 * max(ends)) / 2
+    number_width = max(len(f"{row[key]:z.2f} ") for row in known)
+    length = width - number_width
+
+    def place(value: float) -> int:
+        return round((value - low) / (high - low) * (length - 1))
+
+    yield plain(heading(key).ljust(width), "$secondary")
+    for row, color in rows:
+        if (value := row[key]) is None:
+            yield Content.blank(width)
+            continue
+        first, last = map(place, row[f"{key}_ci"] or (value, value))
+        mark = "─" * (place(value) - first) + "●" + "─" * (last - place(value))
+        before, after = ("·" * cells for cells in (first, length - last - 1))
+        number = f"{value:z.2f} ".rjust(number_width)
+        yield Content.assemble(number, (before, "$panel-lighten-2"), (mark, color), (after, "$panel-lighten-2"))
+    yield plain(" " * number_width + f"{low:g}" + f"{high:g}".rjust(length - len(f"{low:g}")), "$text-muted")

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, get_args
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, get_args
 
 from textual import work
 from textual.app import ComposeResult
@@ -13,25 +15,40 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static, Tab, Tabs
 
-from fovtui.analysis.references import NO_REFERENCE
+from fovtui.analysis.compare import NO_REFERENCE
 from fovtui.errors import FovtuiError
-from fovtui.reporting.wording import one_line
+from fovtui.files import user_path
+from fovtui.options import Values
+from fovtui.reporting.contents import Contents, contents_of
+from fovtui.reporting.report import Report, build_report
 from fovtui.search.episode import FoundFixation
-from fovtui.stimuli.sets import OBJECTS, SceneSet
+from fovtui.stimuli.generated.recipes import OBJECTS
+from fovtui.stimuli.sets import SceneSet
 from fovtui.study.store import Study
+from fovtui.text import count, one_line
 from fovtui.ui.app import FovtuiApp
 from fovtui.ui.screens.results.groups import GroupsView
-from fovtui.ui.screens.results.measuring import Findings, measure, with_all
-from fovtui.ui.screens.results.saving import save_report
 from fovtui.ui.screens.results.views import AnswerView, FiguresView, TablesView, View
-from fovtui.ui.widgets.chrome import Choose, KeyBar, TitleBar, plain
+from fovtui.ui.widgets.chrome import Ask, Choose, Dialog, KeyBar, TitleBar, plain
+from fovtui.ui.widgets.saving import save_as
 
 # One thread, so that a measuring which is no longer wanted is dropped from the queue.
 _MEASURING = ThreadPoolExecutor(1, "results")
 
 
+def _measured(path: Path, options: Values, same: Report | None) -> tuple[Report, Contents]:
+    """`same` is an earlier report that differs only in being long or short, which needs no measuring again."""
+    if same:
+        report = replace(same, settings=replace(same.settings, all=options["all"]))
+    else:
+        with Study(path) as study:  # a connection of its own, so that the app's stays free
+            report = build_report(study, **options)
+    return report, contents_of(report)
+
+
 class ResultsScreen(Screen[None]):
     app: FovtuiApp
+    contents: Contents  # of the report, once there is one
     HELP = """\
 **Answer** says what the study found. **Groups** puts any groups on the same axes. **Figures**, in a terminal with
 graphics, and **Tables** have the rest of the report.
@@ -77,10 +94,10 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         Binding("escape,q", "app.back", "back"),
     ]
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self) -> None:
         super().__init__(classes="empty")
-        self.study = study
-        self.findings: Findings | None = None
+        self.study = self.app.study
+        self.report: Report | None = None
         self._options: dict[str, Any] = {}  # as last asked for
         self._measured: dict[str, Any] = {}  # those of the findings
         self._outdated = True
@@ -115,7 +132,7 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         self._show_view()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        report = self.findings.report if self.findings else None
+        report = self.report
         if action == "scenes":
             return self._set is not None
         if not (report and report.measured):
@@ -148,25 +165,23 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         options = self._options
         self._show_settings("measuring…")
         changed = {name for name, value in options.items() if value is not self._measured.get(name)}
-        if self.findings and not self._outdated and changed == {"all"}:
-            job = _MEASURING.submit(with_all, self.findings.report, options["all"])
-        else:
-            job = _MEASURING.submit(measure, self.study.path, options)
+        same = self.report if not self._outdated and changed == {"all"} else None
+        job = _MEASURING.submit(_measured, self.study.path, options, same)
         try:
-            found = await asyncio.wrap_future(job)
+            report, contents = await asyncio.wrap_future(job)
         except (FovtuiError, OSError):
-            if self.findings:
+            if self.report:
                 self._options = self._measured
             self._message.update("The study could not be measured. The key u tries again.")
             self._show_settings()
             raise
-        self.findings, self._measured, self._outdated = found, options, False
-        self._message.update(plain("\n".join([*found.sentences, *found.notes])))
-        self.set_class(not found.report.measured, "empty")
+        self.report, self.contents, self._measured, self._outdated = report, contents, options, False
+        self._message.update(plain("\n".join([*contents.opening, *contents.notes])))
+        self.set_class(not report.measured, "empty")
         self._show_settings()
         self._filled.clear()
         self._show_view()
-        if then and found.report.measured:
+        if then and report.measured:
             then()
 
     def _show_settings(self, doing: str = "") -> None:
@@ -192,13 +207,13 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         self._show_view()
 
     def _show_view(self) -> None:
-        if not (self.findings and self.findings.report.measured):
+        if not (self.report and self.report.measured):
             return
         for view in self.views.values():
             view.set_class(view is self.view, "current")
         if self.view not in self._filled:
             self._filled.add(self.view)
-            self.view.findings = self.findings
+            self.view.report, self.view.contents = self.report, self.contents
             self.view.fill()
         self.set_focus(next(widget for widget in self.view.walk_children(Widget, with_self=True) if widget.can_focus))
         self.refresh_bindings()
@@ -214,16 +229,14 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         self.view.step(step)
 
     def action_episodes(self) -> None:
-        from fovtui.ui.screens.viewing.episodes import EpisodesScreen
-
         if isinstance(self.view, GroupsView):
             group = self.view.group
-            self.app.push_screen(EpisodesScreen(self.study, searcher_id=group.searcher_id, condition=group.condition))
+            self.app.open_screen("episodes", group.searcher_id, group.condition)
 
     @work
     async def action_reference(self) -> None:
-        assert self.findings
-        groups = self.findings.report.dataset.candidates
+        assert self.report
+        groups = self.report.dataset.candidates
         searchers = dict.fromkeys(group.searcher for group in groups if not group.is_watched)
         choices, now = [None, *searchers, NO_REFERENCE], self._options.get("reference")
         names = [one_line(choice or "automatic: people who share enough trials") for choice in choices]
@@ -233,9 +246,9 @@ A searcher is **alike** or **differs** from its reference where the intervals be
 
     @work
     async def action_by(self) -> None:
-        assert self.findings
+        assert self.report
         now = self._options.get("by", [])
-        factors = list(dict.fromkeys([*self.findings.report.factors, *now]))
+        factors = list(dict.fromkeys([*self.report.factors, *now]))
         names = [one_line(f"{'●' if factor in now else '○'} {factor}") for factor in factors]
         if (chosen := await self.app.push_screen_wait(Choose("Add a factor, or drop it", names, 0))) is not None:
             by = [factor for factor in factors if (factor in now) != (factor == factors[chosen])]
@@ -247,8 +260,8 @@ A searcher is **alike** or **differs** from its reference where the intervals be
 
     def _show_table(self, name: str) -> None:
         """Where there is no such table, the answer's notes say why."""
-        assert self.findings
-        if any(table.name == name for section in self.findings.sections for table in section.tables):
+        assert self.report
+        if any(table.name == name for section in self.contents.sections for table in section.tables):
             self._open("Tables")
             self._tables.turn_to(name)
         else:
@@ -272,5 +285,44 @@ A searcher is **alike** or **differs** from its reference where the intervals be
         self._change(found_fixation=rules[(now + 1) % len(rules)])
 
     def action_save(self) -> None:
-        assert self.findings
-        self.app.run_worker(save_report(self, self.findings.report))  # the app's, so that it outlives the screen
+        assert self.report
+        self.app.run_worker(save_report(self, self.report))  # the app's, so that it outlives the screen
+
+
+class _Saved(NamedTuple):
+    label: str
+    ending: str  # of the name that is suggested
+    folder_format: str | None = None
+
+
+_KINDS = (
+    _Saved("HTML: tables, figures, methods and prompts", "report.html"),
+    _Saved("JSON: every value, for a script", "report.json"),
+    _Saved("CSV: the table of groups", "report.csv"),
+    _Saved("Text: the sentences and tables", "report.txt"),
+    _Saved("A folder of CSV: every table", "tables", "csv"),
+    _Saved("A folder of SVG: every figure", "figures", "svg"),
+    _Saved("A folder of PDF: every figure", "figures", "pdf"),
+)
+
+
+async def save_report(screen: Screen[Any], report: Report) -> None:
+    app = screen.app
+    if (chosen := await app.push_screen_wait(Choose("Save the report as", [kind.label for kind in _KINDS], 0))) is None:
+        return
+    kind = _KINDS[chosen]
+    suggestion = f"{report.path.stem}-{kind.ending}"
+
+    def write(draft: Path) -> None:
+        report.save(draft)
+
+    if not kind.folder_format:
+        save_as(screen, suggestion, write)
+    elif name := await app.push_screen_wait(Ask("Save in a folder", f"In {Path.cwd()}, or give a path.", suggestion)):
+        folder = user_path(name)
+        question = Dialog("Replace?", f"{folder} exists. Files of the same names will be replaced.", confirm="replace")
+        if not folder.is_dir() or await app.push_screen_wait(question):
+            app.notify("Saving…")
+            files = await asyncio.to_thread(report.save, folder, kind.folder_format)
+            app.clear_notifications()
+            app.push_screen(Dialog("Export", f"Saved {count(len(files), 'file')} in {folder.resolve()}"))

@@ -1,35 +1,68 @@
 """The views that follow the report: its answer, its figures and its tables."""
 
-import re
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import ClassVar
 
 from textual import work
 from textual.binding import Binding, BindingType
-from textual.containers import Container
-from textual.content import Content
-from textual.widgets import OptionList
+from textual.containers import Container, VerticalScroll
+from textual.content import Content, Span
+from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from fovtui.reporting.sections import Section
+from fovtui.reporting.contents import Contents, Section
+from fovtui.reporting.report import Report
+from fovtui.reporting.tables import Table
+from fovtui.reporting.terminal import table_lines, wrapped
 from fovtui.ui.app import FovtuiApp
 from fovtui.ui.screens.results.figure import FigureView, from_catalog, is_drawable, off_loop
-from fovtui.ui.screens.results.measuring import Findings
-from fovtui.ui.screens.results.page import Page, tables_text
-from fovtui.ui.screens.results.plots import figure_plot, plot_text
 from fovtui.ui.widgets.chrome import plain
 
-_ABOUT_TABLES = re.compile(r" “a vs b” [^.]*\.")
-_MOST_PLOTTED = 12  # rows of a text plot that may stand before the answer's tables
+ANSWER_COLORS = {"alike": "success", "differs": "warning"}
+_COLORS = {
+    "heading": "$secondary",
+    "dim": "$text-muted",
+    "alike": "$success",
+    "differs": "$warning",
+    "notable": "$warning",
+}
+Layout = Callable[[int], Iterable[Content]]  # from a width to lines
+
+
+class Page(VerticalScroll):
+    """Text that is laid out for the width that it gets, so that nothing is cut off."""
+
+    def __init__(self, classes: str = "") -> None:
+        self._text = Static()
+        self._lay_out: Layout = lambda width: ()
+        super().__init__(self._text, classes=classes)
+
+    def show(self, lay_out: Layout) -> None:
+        self._lay_out = lay_out
+        self.on_resize()
+        self.scroll_home(animate=False)
+
+    def on_resize(self) -> None:
+        if (width := self.scrollable_content_region.width) > 0:
+            self._text.update(Content("\n").join(self._lay_out(width)))
+
+
+def tables_text(tables: Iterable[Table], width: int) -> Iterator[Content]:
+    for table in tables:
+        yield from (plain(table.title, "bold"), plain(table.caption, "$text-muted"))
+        for line in table_lines(table, width):
+            spans = [Span(span.start, span.end, _COLORS.get(str(span.style), "")) for span in line.spans]
+            yield Content(line.plain, spans).stylize_before(_COLORS.get(str(line.style), ""))
+        yield Content()
 
 
 class View(Container):
     """It is filled when it is first seen, so that a view which nobody opens costs nothing."""
 
     app: FovtuiApp
-    findings: Findings
+    report: Report
+    contents: Contents
 
     @property
     def has_room(self) -> bool:
@@ -49,30 +82,27 @@ class AnswerView(View):
         super().__init__(self._page, self.figure)
 
     def fill(self) -> None:
-        figures = self.findings.sections[0].figures
+        figures = self.contents.sections[0].figures
         self._write(drawn := self.has_room and bool(figures))
         if drawn:
-            self.figure.show(partial(from_catalog, self.findings.report, figures[0]))
+            self.figure.show(partial(from_catalog, self.report, figures[0]))
 
     def on_canvas_blank(self) -> None:
         self._write(drawn=False)
 
     def _write(self, drawn: bool) -> None:
-        """Without the figure, a text plot and the first tables take its place."""
-        found, first = self.findings, self.findings.sections[0]
+        """Without the figure, the first tables take its place."""
+        shown = self.contents
 
         def lay_out(width: int) -> Iterator[Content]:
-            for sentence in found.sentences:
-                for number, line in enumerate(textwrap.wrap(sentence, width - 3, break_on_hyphens=False)):
+            for sentence in shown.opening:
+                for number, line in enumerate(wrapped(sentence, width - 3)):
                     yield Content.assemble(("  " if number else "• ", "$accent"), plain(line, "$text"))
-            facts = " ".join(found.facts)
-            yield from (Content(), plain(_ABOUT_TABLES.sub("", facts) if drawn else facts, "$text-muted"))
-            yield from (plain(note, "$warning") for note in found.notes)
+            yield from (Content(), plain(" ".join(shown.facts), "$text-muted"))
+            yield from (plain(note, "$warning") for note in shown.notes)
             if not drawn:
                 yield Content()
-                if first.figures and len((plot := figure_plot(found.report, first.figures[0])).colors) <= _MOST_PLOTTED:
-                    yield from plot_text(plot, width)
-                yield from tables_text(first.tables, width)
+                yield from tables_text(shown.sections[0].tables, width)
 
         self.set_class(drawn, "drawn")
         self._page.show(lay_out)
@@ -131,8 +161,8 @@ class FiguresView(IndexedView, can_focus=True):
     @work(group="titles", exclusive=True)
     async def _list_figures(self) -> None:
         """Only drawing tells whether the data allows a figure, so those that it does not allow go afterwards."""
-        report = self.findings.report
-        names = [name for section in self.findings.sections for name in section.figures]
+        report = self.report
+        names = [name for section in self.contents.sections for name in section.figures]
         self.list_titles(await off_loop(lambda: {name: from_catalog(report, name).title for name in names}))
         for name in names:
             if not await off_loop(is_drawable, report, name):
@@ -142,7 +172,7 @@ class FiguresView(IndexedView, can_focus=True):
             self.figure.canvas.say("The study has nothing to draw yet.")
 
     def show_chosen(self) -> None:
-        if self.chosen and self._shown != (wanted := (self.findings.report, self.chosen)):
+        if self.chosen and self._shown != (wanted := (self.report, self.chosen)):
             self._shown = wanted
             self.figure.show(partial(from_catalog, *wanted))
         self.figure.place = self.place
@@ -157,8 +187,8 @@ class TablesView(IndexedView):
         super().__init__(self._page)
 
     def fill(self) -> None:
-        self._sections = {section.title: section for section in self.findings.sections if section.tables}
-        titles = [*self._sections, *([self._BLANKS] if self.findings.blanks else [])]
+        self._sections = {section.title: section for section in self.contents.sections if section.tables}
+        titles = [*self._sections, *([self._BLANKS] if self.report.settings.all and self.contents.blanks else [])]
         self.list_titles({title: title for title in titles})
 
     def turn_to(self, table: str) -> None:
@@ -168,7 +198,10 @@ class TablesView(IndexedView):
                 self.index.highlighted = number
 
     def show_chosen(self) -> None:
-        section, blanks = self._sections.get(self.chosen or ""), self.findings.blanks
+        section, blanks = (
+            self._sections.get(self.chosen or ""),
+            self.contents.blanks if self.report.settings.all else [],
+        )
 
         def lay_out(width: int) -> Iterator[Content]:
             if not section:

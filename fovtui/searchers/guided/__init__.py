@@ -1,0 +1,1 @@
+"""Guided search: the model perceives, and a fixed rule moves its eye."""

@@ -1,0 +1,1 @@
+"""Prompted search, as in the paper: the model writes each directive."""

@@ -1,1 +1,0 @@
-"""Guided search: the model perceives, and a fixed rule moves its eye. docs/guided.md has the method."""

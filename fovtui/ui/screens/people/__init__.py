@@ -1,1 +1,0 @@
-"""Screens on which a person searches."""

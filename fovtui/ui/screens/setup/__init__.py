@@ -1,1 +1,0 @@
-"""Screens that choose what to do, and with what."""
