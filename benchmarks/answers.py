@@ -20,7 +20,7 @@ from fovtui.analysis.episodes import Episodes, Scanpaths, first_hit
 from fovtui.formats.importer import import_files
 from fovtui.options import ReportOptions
 from fovtui.search.frame import CENTER, WIDTH
-from fovtui.stimuli.coco_search18.paper import listed_trials
+from fovtui.stimuli.paper import listed_trials
 from fovtui.study.store import Study
 
 SIDES = ((1, 1), (1, 5), (2, 2), (2, 5), (3, 3), (3, 5), (4, 4), (5, 5))

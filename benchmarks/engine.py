@@ -20,7 +20,7 @@ from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import Point
 from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.prompted.prompts import Prompts, about
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import named_trials
 
 COORDINATES = Coordinates.named("0-1")

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from fovtui.search.conditions import PAPER_CONDITIONS
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import Point
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import load_set
 from tests.support.literal import literal_glimpse
 

@@ -15,8 +15,8 @@ from fovtui.options import ModelOptions, RunOptions
 from fovtui.protocols.run.tasks import RunListener
 from fovtui.searchers.base import Origin
 from fovtui.searchers.registry import open_searcher
-from fovtui.stimuli.ordering import balanced
 from fovtui.stimuli.sets import load_set
+from fovtui.stimuli.trial import balanced
 
 CONDITIONS, SEEDS = ("geisler-perry", "gist-16"), 20
 

@@ -63,7 +63,7 @@ def stock(_):
     from textual.app import App
     from textual_image.widget import SixelImage
 
-    from fovtui.stimuli.pictures import open_scene
+    from fovtui.stimuli.images import open_scene
     from fovtui.stimuli.sets import practice_trials
     from tests.support.literal import literal_glimpse
 

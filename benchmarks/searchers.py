@@ -28,8 +28,7 @@ from fovtui.protocols.run.work import work_left
 from fovtui.search.conditions import GEISLER_PERRY, parse_conditions
 from fovtui.searchers.base import Origin
 from fovtui.searchers.registry import BASELINES, find_searchers, open_searcher
-from fovtui.stimuli.generated.painting import drawn_trial
-from fovtui.stimuli.generated.recipes import design as recipes
+from fovtui.stimuli.drawn.objects import design as recipes
 from fovtui.stimuli.sets import load_set
 from fovtui.study.read import finished_record, read_records
 from fovtui.study.store import Study
@@ -44,7 +43,7 @@ class Design(NamedTuple):
 
 
 def drawn(count):
-    return tuple(drawn_trial(recipe) for recipe in recipes(count, 32, 130, SEED))
+    return tuple(recipe.trial() for recipe in recipes(count, 32, 130, SEED))
 
 
 def search(names, options, path, design):

@@ -22,7 +22,7 @@ from pathlib import Path
 import httpx
 
 from fovtui.engines.machine import default_threads
-from fovtui.engines.weights.files import ModelFiles
+from fovtui.engines.weights.gguf import ModelFiles
 from fovtui.engines.weights.library import resolve
 from fovtui.options import ModelOptions, RunOptions
 from fovtui.protocols.run.tasks import RunListener, Tally, do_work

@@ -27,7 +27,7 @@ from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import GLIMPSE_SIZE, HEIGHT, WIDTH, Point
 from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.prompted.prompts import Prompts, about
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import load_set
 
 

@@ -13,7 +13,7 @@ from fovtui.search.conditions import ON_SCREEN_DEFAULT, parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import Point
 from fovtui.searchers.function import Decide, FunctionSearcher
-from fovtui.stimuli.frames import load_frame
+from fovtui.stimuli.images import load_frame
 from fovtui.study.store import Study
 from fovtui.text import count, with_flags
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,3 +120,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def bundled(folder: str) -> Path:
     package = Path(__file__).parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def locate(name: str, *folders: Path) -> Path:
+    """The file that a set names, in the first folder that has it. Systems differ in how they store accented letters."""
+    forms = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    paths = [folder / form.replace("\\", "/") for folder in folders for form in dict.fromkeys(forms)]
+    return next(filter(os.path.isfile, paths), paths[0])

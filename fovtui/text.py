@@ -106,3 +106,7 @@ def shortened(name: str, most: int) -> str:
     """
     name, head = one_line(name), most // 3
     return name if len(name) <= most else f"{name[:head]}…{name[head + 1 - most :]}"
+
+
+def size_in_words(gigabytes: float) -> str:
+    return f"{gigabytes:.1f} GB" if gigabytes >= 0.095 else f"{gigabytes * 1000:.0f} MB"

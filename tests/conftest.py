@@ -15,6 +15,9 @@ from tests.support.data import FORMAT_1, FORMAT_2
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
+# The tests start the program many times, and it would be compiled anew for each.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 NO_SHARED = "needs other people's data in a `shared` folder beside the checkout"
 
 

@@ -14,7 +14,7 @@ from fovtui.analysis.episodes import Episodes, Group
 from fovtui.analysis.measures.catalog import MEASURES, RULES, Rule
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.measures.group import Sample, detection, for_means
-from fovtui.analysis.measures.scanmatch import scanmatch_pairs
+from fovtui.analysis.measures.similarity import scanmatch_pairs
 from fovtui.analysis.stats.intervals import ALPHA, Mean, half_width, variances
 from fovtui.text import count
 

@@ -12,11 +12,17 @@ from fovtui.analysis.compare import pair
 from fovtui.analysis.episodes import Episodes, Group, Scanpaths, Trials
 from fovtui.analysis.estimates import interval
 from fovtui.analysis.measures.group import Sample
-from fovtui.analysis.measures.multimatch import DIMENSIONS, FRAME, multimatch_pairs
-from fovtui.analysis.measures.sequences import cluster_centers, edit_distances, sequence_scores
+from fovtui.analysis.measures.similarity import (
+    DIMENSIONS,
+    FRAME,
+    cluster_centers,
+    edit_distances,
+    multimatch_pairs,
+    sequence_scores,
+)
 from fovtui.analysis.stats.intervals import Mean
 from fovtui.search.frame import HEIGHT, WIDTH
-from fovtui.stimuli.coco_search18.paper import listed_trials
+from fovtui.stimuli.paper import listed_trials
 
 FIXATIONS = 7  # the start and six saccades
 _SCORED_LETTERS = 6

@@ -1,11 +1,14 @@
-"""What this machine has for a model: cores and memory."""
+"""What this machine has for a model: cores, memory and llama.cpp."""
 
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
+
+from fovtui.errors import FovtuiError
 
 _MOST_THREADS = 16
 _LEAST_LEFT, _SHARE_LEFT = 2 * 10**9, 0.2  # of main memory, for everything else that runs
@@ -42,3 +45,16 @@ def _processors(listing: Path) -> set[int]:
         spans = (span.split("-") for span in listing.read_text().replace(",", " ").split())
         return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
     return set()
+
+
+def has_llama_cpp() -> bool:
+    """It may be left out of an installation, since it has to be compiled."""
+    return find_spec("llama_cpp") is not None
+
+
+def require_llama_cpp() -> None:
+    if not has_llama_cpp():
+        raise FovtuiError(
+            "A local model needs llama.cpp, which this installation left out. Add it with `uv sync`, which compiles"
+            " for some minutes. The baselines, such as ideal, and models behind a server work without it."
+        )

@@ -29,7 +29,7 @@ from fovtui.search.marks import (
     scanpath,
     tinted,
 )
-from fovtui.stimuli.pictures import find_picture, open_scene
+from fovtui.stimuli.images import find_picture, open_scene
 from fovtui.stimuli.trial import Trial
 from fovtui.study.filters import count_episodes
 from fovtui.study.read import read_records, selected_trials

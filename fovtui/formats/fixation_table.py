@@ -10,15 +10,13 @@ from itertools import takewhile
 from typing import Any, NamedTuple, get_args
 
 from fovtui.errors import InputError
-from fovtui.formats.fields import MAX_PIXELS, MAX_SCANPATH, MAX_TIME, condition_name, imported_trial
-from fovtui.formats.screens import Screen
+from fovtui.formats.fields import MAX_PIXELS, MAX_SCANPATH, MAX_TIME, Screen, condition_name, imported_trial
 from fovtui.formats.sources import Source
 from fovtui.search.conditions import EYE_TRACKER
 from fovtui.search.episode import Episode, Outcome
 from fovtui.searchers.identity import Identity, Kind
-from fovtui.stimuli.names import image_name, target_name
-from fovtui.stimuli.tables import OVERFLOW, YES_OR_NO, Row, Table, factor_name, is_blank, plain, read_table
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.tables import OVERFLOW, YES_OR_NO, NoHeader, Row, Table, factor_name, is_blank, plain, read_table
+from fovtui.stimuli.trial import Trial, image_name, target_name
 from fovtui.study.records import Record
 from fovtui.text import count
 
@@ -102,9 +100,7 @@ def _open(source: Source) -> Table:
     required = [*dict.fromkeys([*required, *source.columns])]
     try:
         table = read_table(source.path, spellings, required, MAX_BYTES)
-    except InputError as error:
-        if "no header row" not in str(error):
-            raise
+    except NoHeader as error:
         raise InputError(f"{error} {_lacking(source, spellings, required)}") from error
     if table.others.keys() >= {*_OWN[:2]}:
         return replace(

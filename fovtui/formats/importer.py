@@ -13,9 +13,8 @@ from fovtui.formats.registry import READABLE, Format, load
 from fovtui.formats.sources import Labels, Source
 from fovtui.jobs import Progress
 from fovtui.options import ImportOptions
-from fovtui.stimuli.names import image_name
 from fovtui.stimuli.sets import load_set
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, image_name
 from fovtui.study.contents import Incoming, Packed
 from fovtui.study.merge import Imported, Stage, merge
 from fovtui.study.records import Answer, Record

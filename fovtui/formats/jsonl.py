@@ -30,7 +30,7 @@ from fovtui.hashing import canonical
 from fovtui.search.episode import Outcome, Step
 from fovtui.search.frame import HEIGHT, WIDTH, Box, Point
 from fovtui.searchers.identity import Identity, Kind
-from fovtui.stimuli.generated.recipes import is_recipe
+from fovtui.stimuli.drawn.recipe import is_recipe
 from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import Hidden, Incoming, Packed, contents, exported_searcher
 from fovtui.study.records import (

@@ -17,7 +17,7 @@ from fovtui.search.foveation import Glimpse, Scene
 from fovtui.search.frame import DISTANCE_M, HEIGHT, PIXELS_PER_DEGREE, WIDTH
 from fovtui.searchers.base import BrokeOff, Searcher, Turn, for_trial
 from fovtui.searchers.identity import Identity
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.trial import Trial
 from fovtui.study.records import Record
 from fovtui.study.store import Study

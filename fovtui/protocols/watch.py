@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fovtui.engines.weights.files import cache_folder
+from fovtui.engines.weights.gguf import cache_folder
 from fovtui.errors import InputError
 from fovtui.hashing import key_of
 from fovtui.options import MODEL_OPTIONS, GroupOptions, ModelOptions

@@ -8,7 +8,7 @@ from pathlib import Path
 from fovtui.engines.base import Engine, Listener, Message, ignore
 from fovtui.engines.local import sizing
 from fovtui.engines.local.engine import LocalEngine
-from fovtui.engines.local.installed import require_llama_cpp
+from fovtui.engines.machine import require_llama_cpp
 from fovtui.engines.weights.library import resolve
 from fovtui.errors import InputError
 from fovtui.files import user_path

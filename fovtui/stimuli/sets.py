@@ -1,39 +1,26 @@
-"""Sets of scenes: the built-in ones, and the user's own."""
+"""Sets of scenes: the built-in ones, those drawn into a folder, and the user's own."""
 
+import csv
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from fovtui.errors import FovtuiError, InputError
-from fovtui.files import refuse, user_path
-from fovtui.stimuli.coco_search18 import paper
-from fovtui.stimuli.frames import SUFFIXES, PictureFile, inspect, inspect_all
-from fovtui.stimuli.generated import classic
-from fovtui.stimuli.generated.drawings import catalog
-from fovtui.stimuli.generated.painting import drawn_trial
-from fovtui.stimuli.generated.recipes import OBJECTS, design
-from fovtui.stimuli.names import SHEET, image_name, target_name
-from fovtui.stimuli.ordering import balanced, mixed
-from fovtui.stimuli.trial import Trial
-from fovtui.stimuli.user.finding import are_parts, is_label_file, label_files
-from fovtui.stimuli.user.labels import make_trials
-from fovtui.stimuli.user.sheet import read_sheet
+from fovtui.files import refuse, replacing, user_path
+from fovtui.jobs import Progress
+from fovtui.stimuli import paper
+from fovtui.stimuli.drawn import classic, objects
+from fovtui.stimuli.drawn.classic import ClassicRecipe
+from fovtui.stimuli.drawn.objects import OBJECTS, ObjectsRecipe
+from fovtui.stimuli.drawn.table import CREDIT, catalog
+from fovtui.stimuli.images import SUFFIXES, PictureFile, inspect, inspect_all
+from fovtui.stimuli.labels.folders import are_parts, is_label_file, label_files
+from fovtui.stimuli.labels.trials import make_trials
+from fovtui.stimuli.scene_list import SHEET, read_sheet
+from fovtui.stimuli.trial import Trial, image_name, mixed, target_name
 from fovtui.text import count
-
-__all__ = [
-    "BUILT_IN",
-    "OBJECTS",
-    "PAPER",
-    "SceneSet",
-    "balanced",
-    "built_in",
-    "load_set",
-    "named_trials",
-    "practice_trials",
-    "sample_trial",
-    "unused_trial",
-]
 
 PAPER = "paper"
 BUILT_IN = (OBJECTS, *classic.DISPLAYS, PAPER)
@@ -88,8 +75,10 @@ def practice_trials(count: int, like: Iterable[Trial] = (), seed: str = "practic
     # The smallest and the largest first, since practice is short.
     sizes = sizes[:1] + sizes[:0:-1]
     if display == OBJECTS:
-        return mixed(map(drawn_trial, design(count, sizes or usual["set_size"], usual["object_size"], seed)))
-    return mixed(map(drawn_trial, classic.design(display, count, sizes or classic.USUAL_SET_SIZES, seed)))
+        return mixed(
+            recipe.trial() for recipe in objects.design(count, sizes or usual["set_size"], usual["object_size"], seed)
+        )
+    return mixed(recipe.trial() for recipe in classic.design(display, count, sizes or classic.USUAL_SET_SIZES, seed))
 
 
 def unused_trial(like: Iterable[Trial] = ()) -> Trial:
@@ -136,8 +125,10 @@ def _only(trials: Sequence[Trial], target: str | None) -> tuple[Trial, ...]:
 @cache
 def _drawn(display: str) -> Sequence[Trial]:
     if display == OBJECTS:
-        return mixed(map(drawn_trial, design(**catalog()["set"])))
-    return mixed(map(drawn_trial, classic.design(display, _CLASSIC_COUNT, classic.USUAL_SET_SIZES, "built in")))
+        return mixed(recipe.trial() for recipe in objects.design(**catalog()["set"]))
+    return mixed(
+        recipe.trial() for recipe in classic.design(display, _CLASSIC_COUNT, classic.USUAL_SET_SIZES, "built in")
+    )
 
 
 def _paper() -> Sequence[Trial]:
@@ -170,7 +161,7 @@ def _labelled(
     files: Sequence[Path], folder: Path, target: str | None, options: Sequence[str]
 ) -> tuple[Sequence[Trial], list[str]]:
     # Imported here, because its libraries would slow the start of every other set.
-    from fovtui.stimuli.user.tools import read_labels, read_parts
+    from fovtui.stimuli.labels.tools import read_labels, read_parts
 
     labels = read_parts(folder, files) if files[1:] else read_labels(files[0])
     trials, notes = make_trials(labels, target, options)
@@ -217,3 +208,77 @@ def _folder(folder: Path, target: str | None, options: Sequence[str]) -> tuple[S
 
 def _some(paths: Sequence[Path], folder: Path) -> str:
     return ", ".join(path.relative_to(folder).as_posix() for path in paths[:3]) + (", …" if len(paths) > 3 else "")
+
+
+_HEADER = "image", "target", "present", "x", "y", "width", "height", "eccentricity", "display", "set_size"
+_SCENES_A_SIZE = 24
+
+
+def _check_range(option: str, value: int, allowed: range) -> None:
+    if value not in allowed:
+        raise InputError(f"{option} is {value}. Use {allowed[0]} to {allowed[-1]}.")
+
+
+def generate_set(
+    folder: Path,
+    display: str,
+    count: int | None,
+    set_sizes: Sequence[int],
+    object_size: int | None,
+    seed: int,
+    progress: Progress,
+) -> int:
+    """Returns how many scenes were drawn. The CSV is written last, so a folder that has it is whole."""
+    if display != OBJECTS and display not in classic.DISPLAYS:
+        raise InputError(f"⟨display⟩ is {display!r}. Use {OBJECTS}, {', '.join(classic.DISPLAYS)}.")
+    if (folder / SHEET).exists():
+        raise InputError(f"{folder} already holds a set. Choose another folder.")
+    usual = [catalog()["set"]["set_size"]] if display == OBJECTS else classic.USUAL_SET_SIZES
+    set_sizes = sorted(set(set_sizes or usual))
+    for set_size in set_sizes:
+        _check_range("⟨set_size⟩", set_size, objects.SET_SIZES if display == OBJECTS else classic.SET_SIZES)
+    count = count or _SCENES_A_SIZE * max(len(set_sizes), 2)
+    if len(set_sizes) > 1 and count % (cells := 2 * len(set_sizes)):
+        raise InputError(
+            f"⟨count⟩ must be a multiple of {cells}, such as {count + -count % cells},"
+            " so that each set size has as many scenes with the target as without."
+        )
+    made = f"Made by: fovtui scenes generate --display {display} --count {count} --seed {seed}"
+    made += f" --set-size {' '.join(map(str, set_sizes))}"
+    planned: Sequence[ObjectsRecipe | ClassicRecipe]
+    if display == OBJECTS:
+        object_size = catalog()["set"]["object_size"] if object_size is None else object_size
+        planned = _objects(count, set_sizes, object_size, seed)
+        made = f"{CREDIT} These scenes share that licence.\n{made} --object-size {object_size}"
+    elif object_size is None:
+        planned = classic.design(display, count, set_sizes, seed)
+    else:
+        raise InputError(f"⟨object_size⟩ is for drawn objects. The items of {display} have a fixed size.")
+
+    def save(recipe: ObjectsRecipe | ClassicRecipe) -> list[object]:
+        trial = recipe.trial()
+        recipe.paint().save(folder / trial.image, compress_level=3)
+        present, box = ("yes", list(map(int, trial.boxes[0]))) if trial.present else ("no", [None] * 4)
+        return [trial.image, trial.target, present, *box, trial.eccentricity, display, recipe.set_size]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    pool = ThreadPoolExecutor(4)
+    try:
+        for row in pool.map(save, planned):
+            rows.append(row)
+            progress("Drawing scenes", len(rows), count)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    (folder / "CREDIT.txt").write_text(f"{made}\n", encoding="utf-8")
+    with replacing(folder / SHEET) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([_HEADER, *sorted(rows, key=lambda row: str(row[0]))])
+    return count
+
+
+def _objects(count: int, set_sizes: Sequence[int], object_size: int, seed: int) -> list[ObjectsRecipe]:
+    _check_range("⟨object_size⟩", object_size, objects.OBJECT_SIZES)
+    planned = objects.design(count, set_sizes, object_size, seed)
+    for recipe in planned:
+        objects.layout(recipe)  # a scene too crowded to draw is refused before any file is made
+    return planned

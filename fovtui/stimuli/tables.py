@@ -25,6 +25,10 @@ _HEADER_WITHIN = 50
 _TAKEN = ("condition", "searcher", "rater", "participant", "subject", "seed", "trial", "n", "correct", "right")
 
 
+class NoHeader(InputError):
+    """No row has all the columns that are required."""
+
+
 def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
 
@@ -145,4 +149,4 @@ def read_table(
                 if twice := [name for name, at in columns.items() if found.count(found[at]) > 1]:
                     raise InputError(f"{path}, row {line}: two columns mean {twice[0]}. Remove or rename one.")
                 return Table(path, text, separator, line, headers, columns)
-    raise InputError(f"{path} has no header row with the columns {', '.join(required)}.")
+    raise NoHeader(f"{path} has no header row with the columns {', '.join(required)}.")

@@ -11,8 +11,7 @@ from fovtui.errors import InputError
 from fovtui.search.conditions import parse_condition
 from fovtui.search.frame import Point
 from fovtui.searchers.identity import PARTICIPANT_KINDS
-from fovtui.stimuli.names import image_name, target_name
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, image_name, target_name
 from fovtui.study.records import EVERYTHING, Selection, unpack_durations
 from fovtui.study.searchers import read_searchers, searcher_labels
 from fovtui.study.store import Study

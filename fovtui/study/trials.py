@@ -16,9 +16,9 @@ from typing import Any
 
 from fovtui.errors import InputError
 from fovtui.search.frame import Box
-from fovtui.stimuli.coco_search18.paper import listed_trials
-from fovtui.stimuli.frames import checksum, pixels_digest
-from fovtui.stimuli.generated.recipes import is_recipe
+from fovtui.stimuli.drawn.recipe import is_recipe
+from fovtui.stimuli.images import checksum, pixels_digest
+from fovtui.stimuli.paper import listed_trials
 from fovtui.stimuli.trial import Trial
 from fovtui.study.store import Study
 

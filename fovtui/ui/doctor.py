@@ -9,13 +9,12 @@ from importlib.metadata import version
 import psutil
 from textual.geometry import Region
 
-from fovtui.engines.local.installed import has_llama_cpp
+from fovtui.engines.machine import has_llama_cpp
 from fovtui.engines.weights.library import drop_folders, installed
 from fovtui.search.frame import CENTER
 from fovtui.search.marks import FRAME
-from fovtui.stimuli.generated.painting import drawn_trial
-from fovtui.stimuli.generated.recipes import design
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.drawn.objects import design
+from fovtui.stimuli.images import open_scene
 from fovtui.ui.graphics.raster import Layers, Raster, fit
 from fovtui.ui.graphics.terminal import Terminal, in_tmux
 
@@ -24,7 +23,7 @@ _ROWS, _TEXT_ROWS = 12, 17
 
 def sample_picture(terminal: Terminal) -> str:
     """Clears the screen and draws a glimpse at the top, the way the app would."""
-    scene = open_scene(drawn_trial(design(2, 32, 130, "doctor")[0]))
+    scene = open_scene(design(2, 32, 130, "doctor")[0].trial())
     columns, rows = shutil.get_terminal_size()
     room = fit(FRAME, Region(0, 0, columns, max(min(_ROWS, rows - _TEXT_ROWS), 1)), terminal.cell).reset_offset
     raster = Raster(Layers(lambda: scene.render("gist-16", CENTER)), room, terminal)

@@ -13,7 +13,7 @@ from benchmarks import plain_report as plain
 from fovtui.analysis.episodes import Scanpaths
 from fovtui.analysis.measures.density import density_map, fixated_pixels
 from fovtui.analysis.measures.gaze import GAZE
-from fovtui.analysis.measures.scanmatch import scanmatch, scanmatch_pairs
+from fovtui.analysis.measures.similarity import scanmatch, scanmatch_pairs
 from fovtui.analysis.stats.bootstrap import cliffs_deltas, trial_weights
 from fovtui.analysis.stats.reml import fit_crossed
 from fovtui.reporting.report import build_report

@@ -6,12 +6,12 @@ import jinja2
 import numpy as np
 
 from fovtui.engines.base import Request
-from fovtui.engines.local.protocol import KeyedMessage, LoadOptions, PictureKey, Query
+from fovtui.engines.local.process import KeyedMessage, LoadOptions, PictureKey, Query
 from fovtui.engines.local.worker.job import Job
 from fovtui.engines.local.worker.model import LoadedModel
 from fovtui.engines.local.worker.native import llama, mtmd
 from fovtui.engines.local.worker.scheduler import Scheduler
-from fovtui.engines.weights.header import metadata
+from fovtui.engines.weights.gguf import metadata
 
 
 class Direct(Job):

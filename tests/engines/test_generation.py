@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fovtui.engines.base import EngineFault, Message, Request
-from fovtui.engines.local.worker import sampling
-from fovtui.engines.local.worker.generation import Generation
+from fovtui.engines.local.worker.generation import Generation, grammar_for, sampler_for
 from fovtui.engines.thinking import Splitter
 from fovtui.engines.weights import library
 from fovtui.errors import InputError
@@ -39,7 +38,7 @@ def generate(session, script, **settings):
     ending = session.template.render(turns([Message("user", "Q")]), request.thinking_budget > 0)[-1]
     task = Direct()
     made = Generation(request, ending, session.template, vocabulary, task)
-    with sampling.sampler_for(request, vocabulary) as sampler, sampling.grammar_for(request, vocabulary) as grammar:
+    with sampler_for(request, vocabulary) as sampler, grammar_for(request, vocabulary) as grammar:
         steps, logits = made.run(sampler, grammar), None
         with pytest.raises(StopIteration) as end:
             while True:
@@ -111,7 +110,7 @@ def test_sampling_follows_the_settings(sessions):
     logits[[10, 11, 12]] = np.log([0.6, 0.3, 0.1])
 
     def shares(**settings):
-        with sampling.sampler_for(Request((), **{"top_p": 1, "temperature": 1} | settings), vocabulary) as sampler:
+        with sampler_for(Request((), **{"top_p": 1, "temperature": 1} | settings), vocabulary) as sampler:
             return np.bincount([sampler.sample(logits, None) for _ in range(1500)], minlength=13)[10:13] / 1500
 
     assert shares() == pytest.approx([0.6, 0.3, 0.1], abs=0.04)

@@ -14,8 +14,9 @@ import pytest
 from fovtui.engines.base import EngineFault, Message, Reply, Request
 from fovtui.engines.local import sizing
 from fovtui.engines.local.engine import LocalEngine
-from fovtui.engines.local.protocol import Query
-from fovtui.engines.local.worker import native, sampling
+from fovtui.engines.local.process import Query
+from fovtui.engines.local.worker import native
+from fovtui.engines.local.worker.generation import Sampler
 from fovtui.engines.local.worker.native import llama
 from fovtui.engines.local.worker.scheduler import Scheduler
 from fovtui.engines.weights import library
@@ -52,13 +53,13 @@ def quantised(tiny_models, tmp_path_factory):
 @pytest.fixture
 def sampled_from(monkeypatch):
     """Makes each reply depend on every bit of its logits, where a real model's would only now and then."""
-    sample = sampling.Sampler.sample
+    sample = Sampler.sample
 
     def scrambled(self, logits, grammar):
         noise = np.random.default_rng(int(logits.view(np.uint32).sum())).random(logits.size, np.float32)
         return sample(self, noise, grammar)
 
-    monkeypatch.setattr(sampling.Sampler, "sample", scrambled)
+    monkeypatch.setattr(Sampler, "sample", scrambled)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

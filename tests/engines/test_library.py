@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fovtui.cli.commands import models
 from fovtui.engines.weights import catalog, library
-from fovtui.engines.weights.header import metadata
+from fovtui.engines.weights.gguf import file_identity, metadata
 from fovtui.errors import InputError
 from tests.engines.talk import write_model, write_projector
 
@@ -236,7 +236,7 @@ def test_identity_follows_the_contents(tmp_path):
     write_projector(tmp_path / "elsewhere.gguf")
 
     def identity(path):
-        return library.file_identity(library.resolve(str(path), "elsewhere.gguf"))
+        return file_identity(library.resolve(str(path), "elsewhere.gguf"))
 
     first = identity(model)
     assert (first["model_sha256"], first["quantization"]) == (hashlib.sha256(model.read_bytes()).hexdigest(), "Q4_K_M")

@@ -10,7 +10,7 @@ from fovtui.engines import machine
 from fovtui.engines.local import sizing
 from fovtui.engines.local.engine import LocalEngine
 from fovtui.engines.local.sizing import Footprint, Room
-from fovtui.engines.weights.files import ModelFiles
+from fovtui.engines.weights.gguf import ModelFiles
 
 GB = 10**9
 SHAPE = {"block_count": 28, "attention.head_count": 16, "attention.head_count_kv": 8, "embedding_length": 2048}

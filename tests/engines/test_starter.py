@@ -12,6 +12,7 @@ from fovtui.engines.base import Message, Picture
 from fovtui.engines.local.sizing import Budgets
 from fovtui.engines.local.worker.evaluator import Evaluator
 from fovtui.engines.weights import library, starter
+from fovtui.engines.weights.gguf import file_identity
 from fovtui.errors import Cancelled
 from tests.engines.inside import from_scratch, logits, open_session, reply
 from tests.engines.talk import DIRECTIVE, SYSTEM, starter_files
@@ -72,7 +73,7 @@ def test_reuse_changes_nothing(session):
 def test_the_publishers_files_are_enough_offline_even_after_a_cancelled_packing(files, tmp_path, monkeypatch):
     if not starter.downloaded(files.entry):
         starter.download(files.entry, lambda *_: None, None)
-    expected = library.file_identity(files)
+    expected = file_identity(files)
     monkeypatch.setenv("FOVTUI_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     cancel, steps = threading.Event(), []
@@ -82,7 +83,7 @@ def test_the_publishers_files_are_enough_offline_even_after_a_cancelled_packing(
     assert not any(file.stat().st_size for file in tmp_path.glob("*/*"))
     packed = library.resolve("SmolVLM-256M", download=False, progress=lambda *step: steps.append(step))
 
-    assert library.file_identity(packed) == expected
+    assert file_identity(packed) == expected
     assert steps[-1][1] == steps[-1][2]
     for path in packed.paths:
         path.unlink()

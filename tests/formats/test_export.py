@@ -19,7 +19,7 @@ from fovtui.reporting.report import build_report
 from fovtui.search.episode import Episode, Step, found
 from fovtui.search.frame import Point
 from fovtui.searchers.identity import Identity
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import contents
@@ -38,9 +38,9 @@ def filled(study):
 
 
 @pytest.mark.parametrize("name", ["all.jsonl", "fovtui.db"])
-def test_json_lines_and_study_files_carry_everything(cli, study, tmp_path, name):
+def test_json_lines_and_study_files_carry_everything(quick_cli, study, tmp_path, name):
     if name.endswith("jsonl"):
-        cli("export", "--format", "jsonl", "-o", name)
+        quick_cli("export", "--format", "jsonl", "-o", name)
     with Study(tmp_path / "copy.db") as copy:
         assert [import_files(copy, [tmp_path / name]).added for _ in range(2)] == [7, 0]
         without_paths = [replace(each, trial=replace(each.trial, source=None)) for each in records(study)]
@@ -51,13 +51,13 @@ def test_json_lines_and_study_files_carry_everything(cli, study, tmp_path, name)
             assert tables(copy, everything=True)[name].equals(table)
 
 
-def test_a_filtered_export_holds_only_what_belongs_to_its_episodes(cli):
-    lines = cli("export", "--format", "jsonl", "--searcher", "m", "--condition", "Gist_16").stdout.splitlines()
+def test_a_filtered_export_holds_only_what_belongs_to_its_episodes(quick_cli):
+    lines = quick_cli("export", "--format", "jsonl", "--searcher", "m", "--condition", "Gist_16").out.splitlines()
     assert [json.loads(line)["type"] for line in lines] == ["episode"] * 4 + ["answer"] * 2
 
 
-def test_coco_json_suits_evaluation_scripts_and_comes_back_as_what_it_was(cli, study, tmp_path):
-    assert "Left out 5 episodes" in cli("export", "-o", "out.json").stderr
+def test_coco_json_suits_evaluation_scripts_and_comes_back_as_what_it_was(quick_cli, study, tmp_path):
+    assert "Left out 5 episodes" in quick_cli("export", "-o", "out.json").err
     person, model = exported = json.loads((tmp_path / "out.json").read_bytes())
     assert model | {"fovtui": None} == {
         **{"name": "a.png", "subject": 0, "task": "cup", "condition": "present", "bbox": [100, 100, 200, 110]},
@@ -101,8 +101,8 @@ def test_tables_hold_the_values_with_their_units(study, tmp_path):
         assert (len(empty), list(empty)) == (0, list(made[name]))
 
 
-def test_csv_files_hold_the_same_tables_with_formulas_made_text(cli, study, tmp_path):
-    cli("export", "--format", "csv", "-o", "out", "--all")
+def test_csv_files_hold_the_same_tables_with_formulas_made_text(quick_cli, study, tmp_path):
+    quick_cli("export", "--format", "csv", "-o", "out", "--all")
     for name, table in tables(study, everything=True).items():
         assert pd.read_csv(tmp_path / "out" / f"{name}.csv").shape == table.shape
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out" / "episodes.csv").read_text(encoding="utf-8"))))
@@ -132,16 +132,16 @@ def test_filters_name_what_the_study_has(study):
     assert select(study, trial="a") == select(study, trial="a.png:Cup") != select(study, trial="b.png")
 
 
-def test_no_export_overwrites_a_study_or_a_set(cli, study, tmp_path):
+def test_no_export_overwrites_a_study_or_a_set(quick_cli, study, tmp_path):
     (tmp_path / "out").mkdir()
     Study(tmp_path / "out" / "trials.csv").close()
     (tmp_path / "linked.csv").hardlink_to(study.path)
     for name in "fovtui.db", "fovtui.db-wal", "fovtui.db-journal", "out/../fovtui.db-shm", "linked.csv":
         with pytest.raises(InputError, match="never overwritten"):
             check_output(tmp_path / name)
-    assert "never overwritten" in cli("export", "-o", "out", code=2).stderr
+    assert "never overwritten" in quick_cli("export", "-o", "out", code=2).err
     (tmp_path / "out" / "trials.csv").write_bytes(b"image,target,present")
-    assert "would be lost" in cli("export", "-o", "out", code=2).stderr
+    assert "would be lost" in quick_cli("export", "-o", "out", code=2).err
     assert not (tmp_path / "out" / "episodes.csv").exists()
 
 
@@ -153,20 +153,20 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], b'"old"')
 
 
-def test_pictures_need_one_episode_or_one_trial(cli, tmp_path):
+def test_pictures_need_one_episode_or_one_trial(quick_cli, tmp_path):
     with Study(tmp_path / "drawn.db") as drawn:
         first, second, *_ = load_set("objects").trials
         add_records(drawn, [record(trial=first), record(trial=first, rater="1"), record(trial=second)])
-    assert "--episode 1" in cli("export", "--study", drawn.path, "--format", "gif", code=2).stderr
-    assert "--trial" in cli("export", "--study", drawn.path, "--format", "png", code=2).stderr
+    assert "--episode 1" in quick_cli("export", "--study", drawn.path, "--format", "gif", code=2).err
+    assert "--trial" in quick_cli("export", "--study", drawn.path, "--format", "png", code=2).err
     for name, *choice in ("a.gif", "--episode", 3), ("a.png", "--trial", first.image):
-        cli("export", "--study", drawn.path, "-o", name, *choice)
+        quick_cli("export", "--study", drawn.path, "-o", name, *choice)
         with Image.open(tmp_path / name) as picture:
             assert picture.format == name[2:].upper()
 
 
-def test_an_unknown_ending_is_refused(cli, tmp_path):
-    assert "--format" in cli("export", "-o", "x.xlsx", code=2).stderr
+def test_an_unknown_ending_is_refused(quick_cli, tmp_path):
+    assert "--format" in quick_cli("export", "-o", "x.xlsx", code=2).err
     assert not (tmp_path / "x.xlsx").exists()
 
 
@@ -199,10 +199,10 @@ def test_report_and_export_agree_on_a_scanpath_that_borrows_its_box(study, tmp_p
     assert import_files(study, [tmp_path / "out.json"]).known == 2
 
 
-def test_tables_hold_what_the_report_measures_unless_all_is_asked_for(cli, study):
-    done = cli("export")
-    assert "Left out 4 episodes" in done.stderr
-    assert pd.read_csv(io.StringIO(done.stdout))["in_measures"].tolist() == [True] * 3
+def test_tables_hold_what_the_report_measures_unless_all_is_asked_for(quick_cli, study):
+    done = quick_cli("export")
+    assert "Left out 4 episodes" in done.err
+    assert pd.read_csv(io.StringIO(done.out))["in_measures"].tolist() == [True] * 3
     assert len(fovtui.tables(study.path)["episodes"]) == 3
     assert len(fovtui.tables(study.path, all=True)["episodes"]) == 7
 
@@ -288,7 +288,7 @@ def test_a_found_far_off_a_borrowed_box_is_wrong_everywhere(tmp_path):
         assert build_report(study).tables["episode_measures"]["right"].tolist() == [False, True]
 
 
-def test_a_picture_that_is_missing_is_an_error_until_a_set_gives_it(cli, tmp_path):
+def test_a_picture_that_is_missing_is_an_error_until_a_set_gives_it(quick_cli, tmp_path):
     trial = load_set("objects").trials[0]
     with Study(tmp_path / "bare.db") as bare:
         add_records(bare, [record(trial=replace(trial, source=None))])
@@ -296,7 +296,7 @@ def test_a_picture_that_is_missing_is_an_error_until_a_set_gives_it(cli, tmp_pat
             with pytest.raises(FovtuiError, match="without its picture"):
                 write(bare, form, Export(tmp_path / f"a.{form}"))
     assert not list(tmp_path.glob("a.*"))
-    cli("export", "--study", bare.path, "-o", "a.png", "--scenes", "objects")
+    quick_cli("export", "--study", bare.path, "-o", "a.png", "--scenes", "objects")
     with Image.open(tmp_path / "a.png") as picture:
         assert picture.getpixel((2, 2)) == open_scene(trial).frame.getpixel((2, 2))
 

@@ -56,9 +56,9 @@ def test_json_reads_the_same_however_it_was_saved(study, tmp_path, encoding):
     assert import_files(study, [tmp_path / "lab.json"]).known == 2
 
 
-def test_the_official_file_is_read_whole(cli, shared, study):
-    done = cli("import", *sorted((shared / "data/coco-search18").glob("*.json")), "--as", "humans")
-    assert "Added 3,261 episodes of humans" in done.stderr
+def test_the_official_file_is_read_whole(quick_cli, shared, study):
+    done = quick_cli("import", *sorted((shared / "data/coco-search18").glob("*.json")), "--as", "humans")
+    assert "Added 3,261 episodes of humans" in done.err
     assert study.query("SELECT count(*) FROM trials") == [(329,)]
 
 
@@ -71,10 +71,10 @@ def test_the_official_present_and_absent_files_make_one_group(study, tmp_path, t
     assert list(searcher_labels(study).values()) == ["coco-search18" if together else present.stem]
 
 
-def test_a_bad_record_is_named_and_nothing_is_imported(cli, study, tmp_path):
+def test_a_bad_record_is_named_and_nothing_is_imported(quick_cli, study, tmp_path):
     save(tmp_path / "good.json", [scanpath()])
     save(tmp_path / "bad.json", [scanpath(), scanpath(name="2.jpg", X=[840, "left"])])
-    assert "bad.json, record 2 (2.jpg): X[1]" in cli("import", "good.json", "bad.json", code=2).stderr
+    assert "bad.json, record 2 (2.jpg): X[1]" in quick_cli("import", "good.json", "bad.json", code=2).err
     assert study.query("SELECT count(*) FROM trials") == [(0,)]
 
 

@@ -100,17 +100,17 @@ def test_a_study_is_not_imported_into_itself(study):
         import_files(study, [study.path])
 
 
-def test_merged_shards_and_an_export_of_them_give_the_report_of_the_whole(cli):
+def test_merged_shards_and_an_export_of_them_give_the_report_of_the_whole(quick_cli):
     design = "run", "--model", "random", "--limit", 8, "--seeds", 2, "--condition", "crop"
-    cli(*design, "--study", "whole.db")
+    quick_cli(*design, "--study", "whole.db")
     for index in 1, 2:
-        cli(*design, "--shard", f"{index}/2", "--study", f"{index}.db")
-    assert "Shard 1 of 2 is missing" in cli("import", "2.db").stderr
-    assert "missing" not in cli("import", "1.db").stderr
-    cli("export", "-o", "all.jsonl")
-    cli("import", "all.jsonl", "--study", "copy.db")
+        quick_cli(*design, "--shard", f"{index}/2", "--study", f"{index}.db")
+    assert "Shard 1 of 2 is missing" in quick_cli("import", "2.db").err
+    assert "missing" not in quick_cli("import", "1.db").err
+    quick_cli("export", "-o", "all.jsonl")
+    quick_cli("import", "all.jsonl", "--study", "copy.db")
     whole, *others = (
-        json.loads(cli("report", "--format", "json", "--study", name).stdout)["groups"]
+        json.loads(quick_cli("report", "--format", "json", "--study", name).out)["groups"]
         for name in ("whole.db", "fovtui.db", "copy.db")
     )
     assert whole[0]["n_present"] == 8

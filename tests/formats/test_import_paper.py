@@ -14,10 +14,11 @@ import pytest
 from PIL import Image
 
 from fovtui.errors import FovtuiError
+from fovtui.formats.coco_search18 import archives
 from fovtui.formats.coco_search18.pull import pull_paper
 from fovtui.formats.coco_search18.reference import adopt_reference
-from fovtui.stimuli.coco_search18 import archives, paper
-from fovtui.stimuli.pictures import find_picture, open_scene
+from fovtui.stimuli import paper
+from fovtui.stimuli.images import find_picture, open_scene
 from fovtui.stimuli.sets import load_set, named_trials
 from fovtui.stimuli.trial import Trial
 from fovtui.study.searchers import searcher_labels

@@ -54,11 +54,11 @@ def test_samples_of_one_trial_are_raters_and_people_must_all_have_decided(study,
         import_files(study, [save(tmp_path / "lab.json", [scanpath(), sample])])
 
 
-def test_another_shape_must_be_said_to_be_fitted_or_stretched(cli, study):
+def test_another_shape_must_be_said_to_be_fitted_or_stretched(quick_cli, study):
     path = CASES / "scanpath-stretched-frame/copy.json"
     with pytest.raises(InputError, match=r"⟨stretch⟩.*⟨fit⟩"):
         import_files(study, [path], frame=(512, 384))
-    cli("import", path, "--frame", "512x384", "--stretch")
+    quick_cli("import", path, "--frame", "512x384", "--stretch")
     import_files(study, [path], "fitted", frame=(512, 384), stretch=False)
     stretched, fitted = (each.episode.fixations for each in records(study))
     assert stretched == ((840, 525), (105, 262.5), (1575, 787.5))

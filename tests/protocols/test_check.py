@@ -19,9 +19,9 @@ from fovtui.searchers.base import Model, Origin
 from fovtui.searchers.identity import Identity
 from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.registry import open_searcher
-from fovtui.stimuli.generated.recipes import Recipe, layout
-from fovtui.stimuli.ordering import balanced
+from fovtui.stimuli.drawn.objects import ObjectsRecipe, layout
 from fovtui.stimuli.sets import SceneSet, load_set
+from fovtui.stimuli.trial import balanced
 from tests.support.mock_server import MockServer, error, is_probe, searching
 from tests.support.scripted import ScriptedEngine, scripted_model
 
@@ -237,7 +237,7 @@ def test_a_drawn_scene_is_asked_about_what_it_holds_and_lacks():
     pictures = list(by_picture(own, 200, other_objects=True))
     assert {trial for trials in pictures for trial in trials} >= set(own)
     for trials in pictures:
-        slots = layout(Recipe.parse(trials[0].source))
+        slots = layout(ObjectsRecipe.parse(trials[0].source))
         assert [trial.present for trial in trials] == [True, False] * 9 and len({trial.key for trial in trials}) == 18
         for trial in trials:
             centres = [(slot.x, slot.y) for slot in slots if slot.name == trial.target]

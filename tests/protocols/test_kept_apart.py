@@ -16,8 +16,8 @@ from fovtui.search.frame import Box
 from fovtui.searchers.base import Origin
 from fovtui.searchers.baselines.blind import RandomSearcher
 from fovtui.searchers.registry import open_searcher
-from fovtui.stimuli.ordering import balanced
 from fovtui.stimuli.sets import load_set
+from fovtui.stimuli.trial import balanced
 from fovtui.study.groups import list_groups
 from fovtui.study.read import read_records
 from fovtui.study.resume import shard_warnings

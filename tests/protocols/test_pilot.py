@@ -150,12 +150,12 @@ def test_a_design_file_gives_the_pilot_its_scenes_and_conditions_unless_it_has_i
         read_design(file)
 
 
-def test_accuracy_needs_the_place_and_an_exclusion_keeps_its_reason(study, cli):
+def test_accuracy_needs_the_place_and_an_exclusion_keeps_its_reason(study, quick_cli):
     for record in join(study, fix_design(study, {"trials": 4, "practice": 0}, "graphics"), "P1"):
         Attempt(study, record).apply(Step(Directive("FOUND", Point(0, 0)) if record.trial.present else absent()))
-    cli("participants", "exclude", "p1", "--reason", "fell asleep")
+    quick_cli("participants", "exclude", "p1", "--reason", "fell asleep")
     participants.set_excluded(study, "P1", True)
-    assert cli("participants").stdout.split()[-5:] == ["50%", "0", "excluded:", "fell", "asleep"]
+    assert quick_cli("participants").out.split()[-5:] == ["50%", "0", "excluded:", "fell", "asleep"]
     participants.set_excluded(study, "P1", False)
     assert participants.read_participants(study)[0].reason is None
 
@@ -255,14 +255,14 @@ def test_resume_skips_what_was_seen_and_a_newcomer_replaces_the_excluded(study):
     assert study.query(f"SELECT count(*) FILTER (WHERE {REPORTED}), count(*) FROM episodes") == [(0, 2)]
 
 
-def test_erasing_leaves_no_trace_in_the_file(study, cli, tmp_path):
+def test_erasing_leaves_no_trace_in_the_file(study, quick_cli, tmp_path):
     design = fix_design(study, {"trials": 2}, "graphics")
     for name in "Withdrawer", "Stayer":
         for record in join(study, design, name)[3:]:
             Attempt(study, record).apply(Step(absent()))
-    assert "2/2" in cli("participants").stdout
-    assert "--yes" in cli("participants", "erase", "withdrawer", code=2).stderr
-    cli("participants", "erase", "withdrawer", "--yes")
+    assert "2/2" in quick_cli("participants").out
+    assert "--yes" in quick_cli("participants", "erase", "withdrawer", code=2).err
+    quick_cli("participants", "erase", "withdrawer", "--yes")
     assert not any(b"Withdrawer" in file.read_bytes() for file in tmp_path.glob("fovtui.db*"))
     assert study.query("SELECT rater, count(*) FROM episodes JOIN steps ON episode_id = id") == [("Stayer", 3)]
     assert study.query("SELECT count(*) FROM steps") == [(3,)]

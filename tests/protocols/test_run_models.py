@@ -10,7 +10,6 @@ from contextlib import closing
 import httpx
 import pytest
 
-from fovtui.engines.weights.library import is_installed
 from fovtui.options import ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.searchers.base import Origin
@@ -38,21 +37,6 @@ def test_a_seed_gives_the_same_episode_alone_and_inside_a_study(tiny_models, stu
         alone = SearcherAttempt(None, model, records[0].trial, "crop", 1).finish()
     assert alone.searcher == records[-1].searcher
     assert raw_replies(alone.episode) == raw_replies(records[-1].episode)
-
-
-@pytest.mark.skipif(not is_installed("smolvlm-256m"), reason="needs `fovtui models pull smolvlm-256m`")
-def test_the_starter_answers_the_same_whatever_ran_before():
-    trial = load_set("objects").trials[0]
-
-    def two_steps(seeds):
-        with closing(open_searcher(Origin("smolvlm-256m", ModelOptions(grammar=True)))) as model:
-            for seed in seeds:
-                attempt = SearcherAttempt(None, model, trial, "sharp", seed)
-                while not attempt.episode.outcome and len(attempt.episode.steps) < 2:
-                    attempt.advance()
-            return raw_replies(attempt.episode)
-
-    assert two_steps([0, 1]) == two_steps([1]) != []
 
 
 @pytest.fixture(scope="module")

@@ -56,14 +56,16 @@ def test_a_narrow_terminal_loses_no_number(small, width):
     assert sorted(re.findall(r"\d+\.\d+", narrow.plain)) == sorted(re.findall(r"\d+\.\d+", str(report)))
 
 
-def test_json_and_csv_hold_the_same_values_as_the_api(small, cli, tmp_path):
+def test_json_and_csv_hold_the_same_values_as_the_api(small, quick_cli, tmp_path):
     options = ["--found-fixation", "ALWAYS", "--mixed-models"]
-    printed = json.loads(cli("report", "--format", "json", *options).stdout)
+    printed = json.loads(quick_cli("report", "--format", "json", *options).out)
     report = build_report(small, found_fixation="always", mixed_models=True)
     assert printed == report.as_dict()
 
     report.save(tmp_path / "tables", "csv")
-    assert cli("report", "--format", "csv", *options[:2]).stdout == (tmp_path / "tables/groups.csv").read_text("utf-8")
+    assert quick_cli("report", "--format", "csv", *options[:2]).out == (tmp_path / "tables/groups.csv").read_text(
+        "utf-8"
+    )
     table, row = pd.read_csv(tmp_path / "tables/groups.csv"), printed["groups"][1]
     assert list(table) == list(row)
     assert table["searcher"][1].startswith("'=1+1")
@@ -142,8 +144,8 @@ def test_a_bad_destination_is_refused(study, tmp_path, name, form, message):
         build_report(study).save(tmp_path / name, form)
 
 
-def test_a_missing_study_is_not_created(cli, tmp_path):
-    assert "There is no study at" in cli("report", code=2).stderr
+def test_a_missing_study_is_not_created(quick_cli, tmp_path):
+    assert "There is no study at" in quick_cli("report", code=2).err
     assert not list(tmp_path.iterdir())
 
 
@@ -205,12 +207,12 @@ def test_no_report_holds_a_path_or_an_address(study, tmp_path):
     assert "secret" not in " ".join([str(report), json.dumps(report.as_dict()), *methods(report)])
 
 
-def test_a_report_on_people_alone_speaks_of_no_model_and_no_reference(study, cli):
+def test_a_report_on_people_alone_speaks_of_no_model_and_no_reference(study, quick_cli):
     add_records(study, experiment(PILOT))
     study.set_note("pilot", {"present": "ab", "absent": "cd", "conditions": "xy", "order": "blocked", "time_limit": 9})
     set_excluded(study, enrol(study, "7"), True)
     study.query("UPDATE participants SET reason = 'fell asleep'")
-    text = cli("report", "--by", "set_size", "--condition", "sharp,crop", "--max-response-ms", "9000").stdout
+    text = quick_cli("report", "--by", "set_size", "--condition", "sharp,crop", "--max-response-ms", "9000").out
     assert text.startswith("Under sharp, each further item cost the 7 participants 3")
     assert "(7: fell asleep)" in text
     assert "removed 0 of people's 336 episodes" in text

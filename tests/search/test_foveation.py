@@ -26,13 +26,18 @@ def scene():
     return Scene(Image.fromarray(np.vstack(bands) * 255))
 
 
+@pytest.fixture(scope="module")
+def layers():
+    return {}
+
+
 @pytest.mark.parametrize("condition", [*PAPER_CONDITIONS, "gist-2.5", "gist-5000", "crop-0.1", "crop-7.3", "crop-60"])
-def test_every_pixel_is_within_two_grey_levels_of_the_definition(scene, condition):
+def test_every_pixel_is_within_two_grey_levels_of_the_definition(scene, layers, condition):
     stream = random.Random(condition)
     corner = stream.choice([(0, 0), (1, 1), (0, 1), (1, 0)])
     for x, y in (stream.random(), stream.random()), corner:
         fast = np.asarray(scene.render(condition, Point.from_fractions(x, y)), dtype=int)
-        assert np.abs(fast - np.asarray(literal_glimpse(scene.frame, condition, x, y))).max() <= 2
+        assert np.abs(fast - np.asarray(literal_glimpse(scene.frame, condition, x, y, layers))).max() <= 2
 
 
 @pytest.mark.parametrize("size", [(1024, 640), (64, 40), (1680, 1050)])
@@ -48,9 +53,9 @@ def test_levels_match_an_independent_implementation():
         assert blur_level(expected["radius_px"], factor) == pytest.approx(expected[f"k={factor}"], abs=1e-4)
 
 
-def test_the_command_saves_what_the_api_renders(cli, tmp_path):
+def test_the_command_saves_what_the_api_renders(quick_cli, tmp_path):
     Image.effect_mandelbrot((300, 400), (-2, -1, 1, 1), 50).save(tmp_path / "in.png")
-    cli("glimpse", "in.png", "--at", "0.45,0.7", "--condition", "CROP", "-o", "out.png")
+    quick_cli("glimpse", "in.png", "--at", "0.45,0.7", "--condition", "CROP", "-o", "out.png")
     saved = Image.open(tmp_path / "out.png")
     assert saved.tobytes() == fovtui.glimpse(tmp_path / "in.png", (0.45, 0.7), "crop").tobytes()
     assert (saved.size, saved.getpixel((0, 0))) == ((1680, 1050), (128, 128, 128))
@@ -66,7 +71,7 @@ def test_the_command_saves_what_the_api_renders(cli, tmp_path):
         (["-o", "in.png"], "the picture itself"),
     ],
 )
-def test_bad_input_is_named(cli, tmp_path, arguments, cause):
+def test_bad_input_is_named(quick_cli, tmp_path, arguments, cause):
     Image.new("RGB", (40, 30)).save(tmp_path / "in.png")
-    assert cause in cli("glimpse", "in.png", *arguments, code=2).stderr
+    assert cause in quick_cli("glimpse", "in.png", *arguments, code=2).err
     assert not (tmp_path / "out.png").exists()

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fovtui.search.aim import Aim, ninth
 from fovtui.search.episode import Episode, Step, absent, found, look
 from fovtui.search.frame import CENTER, Point
+from fovtui.ui.widgets.aiming import Aim, ninth
 
 fractions = st.floats(0, 1)
 

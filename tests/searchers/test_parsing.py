@@ -1,5 +1,6 @@
 import json
 import re
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -195,7 +196,8 @@ _PIECES = [
 def test_any_text_gives_nothing_or_a_point_in_the_frame(noise, setting):
     for answer in (noise, f"LOOK: x={noise}", f"LOOK: 0.5, {noise}"):
         written = read_directive(answer)
-        assert read_yes_or_no(answer) in (True, False, None)
+        if (yes := read_yes_or_no(answer)) is not None:
+            assert ("yes" if yes else "no") in unicodedata.normalize("NFKC", answer).casefold()
         for pair in filter(None, (written and written.pair, read_pair(answer))):
             point = Coordinates.named(setting).point(pair)
             assert point is None or (0 <= point.x <= WIDTH and 0 <= point.y <= HEIGHT)
@@ -229,3 +231,10 @@ def test_the_grammar_allows_exactly_the_pixels_of_the_glimpse(size):
 def test_a_huge_repetitive_reply_is_read(unit):
     answer = unit * (200_000 // len(unit)) + "\nFOUND: 0.8, 0.15"
     assert read(answer) == ("FOUND", 0.8, 0.15)
+
+
+@given(st.lists(st.sampled_from(_PIECES), max_size=25).map("".join), st.booleans())
+def test_a_closing_yes_or_no_is_read_unless_the_opposite_was_said_too(before, yes):
+    read = read_yes_or_no(f"{before}\nAnswer: {'Yes' if yes else 'No'}.")
+    contradicted = ("no" if yes else "yes") in before.casefold()
+    assert read in ((yes, None) if contradicted else (yes,))

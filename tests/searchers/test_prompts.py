@@ -17,8 +17,8 @@ def read(tmp_path):
     return read
 
 
-def test_the_printed_prompts_read_back_as_the_built_in_ones(cli, read):
-    printed = cli("run", "--show-prompt").stdout
+def test_the_printed_prompts_read_back_as_the_built_in_ones(quick_cli, read):
+    printed = quick_cli("run", "--show-prompt").out
     assert read(printed) == Prompts()
     assert (
         read("\ufeff# My prompts\r\n\r\n" + printed.replace("\n", "\r\n").replace("[turn]", " [ Turn ] ")) == Prompts()

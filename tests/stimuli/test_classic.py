@@ -9,12 +9,11 @@ from PIL import ImageChops
 
 from fovtui.protocols.design import read_design
 from fovtui.search.frame import CENTER
-from fovtui.stimuli.generated.classic import DISPLAYS, RED, ClassicRecipe
-from fovtui.stimuli.generated.recipes import design
-from fovtui.stimuli.names import target_name
-from fovtui.stimuli.ordering import balanced
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.drawn.classic import DISPLAYS, RED, ClassicRecipe
+from fovtui.stimuli.drawn.objects import design
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import load_set, practice_trials
+from fovtui.stimuli.trial import balanced, target_name
 
 
 def cells(trials):

@@ -9,12 +9,12 @@ from PIL import ImageChops
 
 from fovtui.errors import FovtuiError
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH
-from fovtui.stimuli.generated import painting
-from fovtui.stimuli.generated.drawings import catalog, sprite
-from fovtui.stimuli.generated.recipes import Recipe, design, layout
-from fovtui.stimuli.ordering import balanced
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.drawn import objects, table
+from fovtui.stimuli.drawn.objects import ObjectsRecipe, design, layout
+from fovtui.stimuli.drawn.table import catalog, sprite
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import load_set, named_trials, practice_trials
+from fovtui.stimuli.trial import balanced
 
 
 def test_the_objects_set_is_balanced_by_target_place_and_size():
@@ -23,7 +23,7 @@ def test_the_objects_set_is_balanced_by_target_place_and_size():
     assert len({trial.picture for trial in trials}) == len({trial.image for trial in trials}) == 48
     assert Counter(t.target for t in present) == Counter(t.target for t in trials if not t.present)
     assert {trial.target for trial in trials} <= {trial.target for trial in named_trials("paper")}
-    recipes = [Recipe.parse(trial.source) for trial in present]
+    recipes = [ObjectsRecipe.parse(trial.source) for trial in present]
     assert list(Counter((recipe.eccentricity, recipe.size) for recipe in recipes).values()) == [6] * 4
     distances = {
         place: [math.dist(t.boxes[0].center, CENTER) for t in present if t.eccentricity == place]
@@ -58,19 +58,19 @@ def test_only_the_target_tells_present_from_absent(seed, set_size, object_size, 
 
 @given(st.integers(), st.integers(40, 300), st.integers(0, 3))
 def test_a_target_is_inside_the_frame_and_never_at_the_centre(seed, object_size, pair):
-    trial = painting.drawn_trial(design(8, 1, object_size, seed)[2 * pair])
+    trial = design(8, 1, object_size, seed)[2 * pair].trial()
     [box] = trial.boxes
     assert not trial.hit(CENTER)
     assert min(box.x, box.y, WIDTH - box.x - box.width, HEIGHT - box.y - box.height) >= 0
 
 
 def test_a_box_is_that_of_the_drawn_pixels(monkeypatch):
-    monkeypatch.setattr(painting, "_SHADOW_OPACITY", 0)
+    monkeypatch.setattr(table, "_SHADOW_OPACITY", 0)
     for recipe in design(4, 1, 130, 5)[::2]:
-        frame, [box] = painting.paint(recipe), painting.drawn_trial(recipe).boxes
+        frame, [box] = recipe.paint(), recipe.trial().boxes
         with monkeypatch.context() as patch:
-            patch.setattr(painting, "layout", lambda _: [])
-            changed = ImageChops.difference(frame, painting.paint(recipe)).getbbox()
+            patch.setattr(objects, "layout", lambda _: [])
+            changed = ImageChops.difference(frame, recipe.paint()).getbbox()
         assert changed == pytest.approx((box.x, box.y, box.x + box.width, box.y + box.height), abs=1)
 
 
@@ -101,14 +101,14 @@ def test_a_scene_of_another_edition_is_refused():
         open_scene(replace(load_set("objects").trials[0], picture="0" * 24))
 
 
-def test_generate_writes_a_set_that_loads(cli, tmp_path):
-    cli("scenes", "generate", "new", "--count", 4, "--set-size", 5, "--object-size", 90, "--seed", 7)
+def test_generate_writes_a_set_that_loads(quick_cli, tmp_path):
+    quick_cli("scenes", "generate", "new", "--count", 4, "--set-size", 5, "--object-size", 90, "--seed", 7)
     written = {trial.image: trial for trial in load_set(str(tmp_path / "new")).trials}
     for recipe in design(4, 5, 90, 7):
-        drawn = painting.drawn_trial(recipe)
+        drawn = recipe.trial()
         assert replace(written[drawn.image], picture=drawn.picture, source=drawn.source, factors={}) == drawn
     assert open_scene(written[drawn.image]).frame.tobytes() == open_scene(drawn).frame.tobytes()
-    assert cli("scenes", "list", "new").stdout.splitlines()[1].split() == ["new", "4", "2", "2", "0", "2"]
-    assert "already holds a set" in cli("scenes", "generate", "new", code=2).stderr
-    assert "do not fit" in cli("scenes", "generate", "full", "--set-size", 150, code=2).stderr
+    assert quick_cli("scenes", "list", "new").out.splitlines()[1].split() == ["new", "4", "2", "2", "0", "2"]
+    assert "already holds a set" in quick_cli("scenes", "generate", "new", code=2).err
+    assert "do not fit" in quick_cli("scenes", "generate", "full", "--set-size", 150, code=2).err
     assert not (tmp_path / "full").exists()

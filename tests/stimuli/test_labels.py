@@ -235,16 +235,16 @@ def test_further_columns_are_factors_or_are_named(pictures):
     Image.new("L", (9, 9)).save(pictures / "zero.png")
     trials, notes = sheet(
         pictures,
-        "image;target;x;y;w;h;Set Size;condition;eccentricity;box id;original\n"
-        "one.jpg;cup;5;5;9;9;3;cued;2,5;1;/home/me/1.jpg\n"
+        "image;target;x;y;w;h;Set Size;condition;eccentricity;box id;place\n"
+        "one.jpg;cup;5;5;9;9;3;cued;2,5;1;/r/ or /l/\n"
         "one.jpg;cup;25;5;9;9;;cued;2,5;2;\n"
         "two.jpg;cup;5;5;9;9;12;7;NA;3;\n"
         "zero.png;cup\n",
     )
     assert [trial.factors for trial in trials] == [
-        {"set_size": 3, "scene_condition": "cued", "eccentricity": 2.5},
+        {"set_size": 3, "scene_condition": "cued", "eccentricity": 2.5, "place": "/r/ or /l/"},
         {"set_size": 12, "scene_condition": "7"},
         {},
     ]
-    for said in "box id is not used", "original is not used", "set_size, scene_condition", "1 trial without a box":
+    for said in "box id is not used", "set_size, scene_condition", "1 trial without a box":
         assert said in notes

@@ -126,7 +126,7 @@ def test_coco_boxes_follow_a_resized_picture_but_not_a_cropped_one(folder):
     assert [t.boxes for t in instances(folder, boxes, (420, 210)).trials if t.present] == [(Box(20, 125, 200, 200),)]
     with pytest.raises(InputError, match="drawn on a picture of 420×420"):
         instances(folder, boxes, (420, 420))
-    with pytest.raises(InputError, match=r"annotations.0.bbox"):
+    with pytest.raises(InputError, match=r"annotations\[0\].bbox"):
         instances(folder, [(0, 1, [5, 5, 50])])
 
 

@@ -11,8 +11,7 @@ from PIL import Image, ImageCms, ImageOps
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.search.frame import Box
-from fovtui.stimuli.frames import MAX_BYTES, inspect, load_frame
-from fovtui.stimuli.pictures import find_picture, open_scene
+from fovtui.stimuli.images import MAX_BYTES, find_picture, inspect, load_frame, open_scene
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
 from tests.support.data import CASES
@@ -35,7 +34,7 @@ def test_a_picture_is_turned_upright_and_its_boxes_move_with_it(tmp_path, orient
     assert picture.size == ((300, 400) if orientation >= 5 else (400, 300))
     with Image.open(path) as saved:
         box = Box(*bright_box(ImageOps.exif_transpose(saved)))
-    assert suffix == "tif" or picture.turn_upright(Box(40, 20, 80, 40)) == box
+    assert picture.turn_upright(Box(40, 20, 80, 40)) == box
     assert bright_box(load_frame(path)) == pytest.approx(picture.to_frame(box), abs=2)
 
 
@@ -116,7 +115,7 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
         from fovtui.errors import InputError
         from fovtui import formats, stimuli
         from fovtui.formats import importer
-        from fovtui.stimuli import pictures, sets
+        from fovtui.stimuli import images, sets
         from fovtui.study import store
         # What is imported on first use must not count against the cap.
         for package in formats, stimuli:
@@ -124,7 +123,7 @@ def test_limits_hold_under_a_memory_cap(tmp_path):
                 importlib.import_module(module.name)
         used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
-        print(pictures.load_frame("50-megapixels.jpg").getpixel((840, 525)))
+        print(images.load_frame("50-megapixels.jpg").getpixel((840, 525)))
         attempts = [(sets.load_set, name, "cup") for name in ("wide.png", "vast.png", "big.jpg", "big.csv", "big.json")]
         for call, *arguments in [*attempts, (importer.import_files, store.Study("s.db"), ["big.json"])]:
             try:

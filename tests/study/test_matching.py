@@ -9,8 +9,7 @@ from fovtui.formats.exporter import write
 from fovtui.formats.outputs import Export
 from fovtui.protocols.pilot.design import fix_design
 from fovtui.protocols.pilot.session import join
-from fovtui.stimuli.frames import checksum
-from fovtui.stimuli.pictures import find_picture, open_scene
+from fovtui.stimuli.images import checksum, find_picture, open_scene
 from fovtui.stimuli.sets import load_set
 from fovtui.study.participants import enrol, note_sighting, seen_pictures
 from fovtui.study.store import Study

@@ -74,14 +74,14 @@ def test_a_foreign_or_newer_database_is_refused_untouched(study, sql, cause):
     assert study.path.read_bytes() == before
 
 
-def test_a_damaged_file_or_something_else_is_named(study, cli, tmp_path):
+def test_a_damaged_file_or_something_else_is_named(study, quick_cli, tmp_path):
     add_records(study, (replace(DONE, rater=str(number)) for number in range(500)))
     study.close()
     study.path.write_bytes(study.path.read_bytes()[:20_000])
-    assert "damaged" in cli("report", code=2).stderr
+    assert "damaged" in quick_cli("report", code=2).err
     (tmp_path / "notes.txt").write_text("not a database, and longer than its header would be " * 5)
-    assert "not a study" in cli("participants", "--study", "notes.txt", code=2).stderr
-    assert "missing or read-only" in cli("run", "--model", "random", "--study", "no/such.db", code=1).stderr
+    assert "not a study" in quick_cli("participants", "--study", "notes.txt", code=2).err
+    assert "missing or read-only" in quick_cli("run", "--model", "random", "--study", "no/such.db", code=1).err
 
 
 @given(

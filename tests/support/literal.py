@@ -4,7 +4,9 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 
-def literal_glimpse(frame, condition, x, y):
+def literal_glimpse(frame, condition, x, y, layers=None):
+    """`layers` keeps this frame's blurred copies from call to call."""
+    layers = {} if layers is None else layers
     if condition == "sharp":
         return frame
     rows, columns = np.ogrid[:1050, :1680]
@@ -23,6 +25,7 @@ def literal_glimpse(frame, condition, x, y):
     level = np.clip(np.log2(factor * display / eye), 0, 11).astype(np.float32)
     blend = np.zeros((1050, 1680, 3), np.float32)
     for j in range(int(level.min()), int(np.ceil(level.max())) + 1):
-        layer = frame.filter(ImageFilter.GaussianBlur(0.3748 * 2**j)) if j else frame
-        blend += np.asarray(layer) * np.clip(1 - abs(level - j), 0, 1)[..., None]
+        if j not in layers:
+            layers[j] = frame.filter(ImageFilter.GaussianBlur(0.3748 * 2**j)) if j else frame
+        blend += np.asarray(layers[j]) * np.clip(1 - abs(level - j), 0, 1)[..., None]
     return Image.fromarray(blend.round().astype(np.uint8))

@@ -22,7 +22,7 @@ async def until(pilot, condition, timeout=60):
     deadline = time.monotonic() + timeout
     while not (condition in words(pilot.app) if isinstance(condition, str) else condition()):
         assert time.monotonic() < deadline, words(pilot.app)
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0.02)
 
 
 async def glimpse_drawn(pilot):

@@ -3,6 +3,7 @@ from PIL import Image
 
 from fovtui.engines.weights.library import is_installed
 from fovtui.formats.animation import save_gif
+from fovtui.options import ModelOptions
 from fovtui.protocols.transcript import verdict
 from fovtui.search.episode import Episode, Step, look
 from fovtui.searchers.identity import Identity
@@ -23,7 +24,7 @@ def glow(image):
 
 @pytest.mark.skipif(not is_installed("smolvlm-500m"), reason="needs `fovtui models pull smolvlm-500m`")
 async def test_from_the_home_screen_real_weights_find_the_first_target(study, tmp_path):
-    async with running(study, HomeScreen, condition_chosen=False) as pilot:
+    async with running(study, HomeScreen, condition_chosen=False, options=ModelOptions(threads=1)) as pilot:
         await pilot.press("m")
         await until(pilot, "Choose a model")
         await pilot.press("enter")

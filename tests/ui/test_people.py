@@ -7,7 +7,6 @@ from textual.geometry import Offset, Region
 
 from fovtui.protocols.pilot.design import fix_design, stored_design
 from fovtui.protocols.pilot.session import TIME_UP, join
-from fovtui.search.aim import Aim
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH, Box, Point
 from fovtui.search.marks import outline, scanpath
 from fovtui.stimuli.sets import SceneSet, load_set, practice_trials
@@ -20,7 +19,7 @@ from fovtui.ui.screens.duel import DuelScreen
 from fovtui.ui.screens.home import HomeScreen
 from fovtui.ui.screens.models import ModelsScreen
 from fovtui.ui.screens.play import PlayScreen
-from fovtui.ui.widgets.aiming import aim_marks, gaze_mark
+from fovtui.ui.widgets.aiming import Aim, aim_marks, gaze_mark
 from tests.ui.driving import glimpse_drawn, pass_instructions, running, start_trial, until, words
 
 CONSENT = "[b]Agree?\x1b[2J" + "\nA clause." * 30

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from textual.widgets import TextArea
 
-from fovtui.engines.server.link import Link
+from fovtui.engines.server.http import Link
 from fovtui.errors import InputError
 from fovtui.protocols.design import Design, read_design
 from fovtui.protocols.pilot.design import stored_design

@@ -18,7 +18,7 @@ from PIL import Image
 from textual.geometry import Offset, Region
 
 from fovtui.search.marks import FRAME
-from fovtui.ui.graphics import escapes, sixel
+from fovtui.ui.graphics import escapes
 from fovtui.ui.graphics.raster import fit
 from tests.support.terminal import GRAPHICS, Terminal, termios
 
@@ -44,7 +44,7 @@ def decode_sixel(text):
 def test_sixel_decodes_to_the_same_pixels(width, height, colors, seed):
     pixels = np.random.default_rng(seed).integers(256 - colors, 256, (height, width // 5 + 1), np.uint8)
     image = Image.fromarray(pixels.repeat(5, 1)[:, :width]).convert("P")
-    assert (decode_sixel(sixel.encode(image)) == np.asarray(image)).all()
+    assert (decode_sixel(escapes.encode_sixel(image)) == np.asarray(image)).all()
 
 
 @given(st.integers(20, 400), st.integers(10, 120), st.integers(6, 16), st.floats(1.8, 2.4))
@@ -58,7 +58,7 @@ def test_a_picture_fits_its_room_and_keeps_its_shape(columns, rows, width, talln
 def test_no_sixel_tile_is_longer_than_tmux_takes_and_together_they_are_the_whole_picture():
     pixels = np.random.default_rng(0).integers(0, 256, (9 * 34, 62 * 16), np.uint8)
     image = Image.fromarray(pixels).convert("P")
-    assert len(sixel.encode(image)) > 2**20
+    assert len(escapes.encode_sixel(image)) > 2**20
     tiles = re.findall(r"\x1b\[(\d+);1H(\x1bP.*?\x1b\\)", escapes.sixel(image, Offset(0, 0), (16, 34)))
     assert max(len(tile) for _, tile in tiles) < 2**20
     assert [int(row) for row, _ in tiles] == [1, 5]
@@ -117,7 +117,7 @@ def stored(folder, sql):
 
 
 @pytest.mark.parametrize(
-    ("graphics", "sign"), [("half-cells", "▄".encode()), ("sixel", b"\x1bP0"), ("kitty", b"\x1b_Ga=T")]
+    ("graphics", "sign"), [("half-cells", "▄\x1b[48;".encode()), ("sixel", b"\x1bP0"), ("kitty", b"\x1b_Ga=T")]
 )
 def test_aiming_sends_a_patch_and_a_look_one_synchronised_frame(tmp_path, graphics, sign):
     arguments = "play", "--participant", "P1", "--condition", "geisler-perry"
@@ -138,7 +138,7 @@ def test_aiming_sends_a_patch_and_a_look_one_synchronised_frame(tmp_path, graphi
 
         terminal.press("?")
         terminal.expect("Escape leaves")
-        assert sign not in terminal.drain() or graphics == "half-cells"
+        assert sign not in terminal.drain()
         terminal.press("\x1b")
         assert len(terminal.drain(0.7)) > len(frame) / 2
 

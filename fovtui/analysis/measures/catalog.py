@@ -6,7 +6,7 @@ Compute a new one in `gaze.py` if each scanpath has a value, or else in `group.p
 from typing import NamedTuple
 
 from fovtui.analysis.episodes import TOLERANCES_DEG
-from fovtui.analysis.measures.multimatch import DIMENSIONS
+from fovtui.analysis.measures.similarity import DIMENSIONS
 
 NOTABLE_DELTA = 0.33
 

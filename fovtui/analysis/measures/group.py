@@ -8,7 +8,7 @@ import numpy as np
 from fovtui.analysis.arrays import Array, Row, distinct, equal_pairs
 from fovtui.analysis.episodes import Episodes, Group, first_hit
 from fovtui.analysis.measures.gaze import GAZE
-from fovtui.analysis.measures.scanmatch import scanmatch_pairs
+from fovtui.analysis.measures.similarity import scanmatch_pairs
 from fovtui.search.frame import HIT_MARGIN_DEG
 
 TFP_STEPS = 16

@@ -7,6 +7,7 @@ import typer
 
 from fovtui.cli.output import print_table, progress_display, say
 from fovtui.search.conditions import GUIDED_DEFAULT
+from fovtui.text import size_in_words
 
 app = typer.Typer(help="List, download and remove models.")
 
@@ -22,7 +23,7 @@ def default(context: typer.Context) -> None:
 @app.command("list")
 def list_() -> None:
     """Show the catalog and every model that is ready to run."""
-    from fovtui.engines.weights import catalog, files, library
+    from fovtui.engines.weights import catalog, library
     from fovtui.searchers.registry import BASELINES
 
     here = {model.name: model for model in library.installed()}
@@ -33,9 +34,9 @@ def list_() -> None:
             note = f"Recommended. {note}"
         elif not entry.fits:
             note = f"Too large for this machine's main memory. {note}"
-        size, memory = files.size_in_words((model or entry).size_gb), files.size_in_words(entry.memory_gb)
+        size, memory = size_in_words((model or entry).size_gb), size_in_words(entry.memory_gb)
         rows.append((entry.name, size, memory, "yes" if model else "no", note))
-    rows += [(model.name, files.size_in_words(model.size_gb), "", "yes", str(model.path)) for model in here.values()]
+    rows += [(model.name, size_in_words(model.size_gb), "", "yes", str(model.path)) for model in here.values()]
     rows += [(name, "", "", "yes", f"{kind.summary} Needs no download.") for name, kind in BASELINES.items()]
     print_table(rows, right=[1, 2])
     say("\nMEMORY is about what an episode of five glimpses takes. A longer one, or long thinking, takes more.")
@@ -45,7 +46,7 @@ def list_() -> None:
 @app.command()
 def pull(models: ModelsArgument) -> None:
     """Download models, so that they run without a network."""
-    from fovtui.engines.weights import library
+    from fovtui.engines.weights import gguf, library
     from fovtui.searchers.registry import BASELINES
 
     for spec in models:
@@ -54,7 +55,7 @@ def pull(models: ModelsArgument) -> None:
             continue
         with progress_display() as progress:
             files = library.resolve(spec, progress=progress)
-        library.file_identity(files)  # takes the checksums now, so that the first run need not
+        gguf.file_identity(files)  # takes the checksums now, so that the first run need not
         guided = f" --guided --condition {GUIDED_DEFAULT}" if files.entry and files.entry.guided else ""
         say(f"{files.name} is ready. Try `fovtui watch --model {shlex.quote(spec)}{guided}`.")
 
@@ -62,11 +63,11 @@ def pull(models: ModelsArgument) -> None:
 @app.command()
 def rm(models: ModelsArgument) -> None:
     """Delete downloaded models. Recorded episodes and your own GGUF files stay."""
-    from fovtui.engines.weights import files, library
+    from fovtui.engines.weights import library
     from fovtui.searchers.registry import BASELINES
 
     for spec in models:
         if spec in BASELINES:
             say(f"{spec} is built in, and has no files.")
             continue
-        say(f"Removed {spec}, which freed {files.size_in_words(library.remove(spec) / 1e9)}.")
+        say(f"Removed {spec}, which freed {size_in_words(library.remove(spec) / 1e9)}.")

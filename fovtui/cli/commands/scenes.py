@@ -23,10 +23,10 @@ def list_(
     target: TargetOption = None,
 ) -> None:
     """Show the built-in sets, or check your own, with their counts."""
-    from fovtui.stimuli.coco_search18 import paper
-    from fovtui.stimuli.generated.classic import DISPLAYS
-    from fovtui.stimuli.generated.drawings import CREDIT
-    from fovtui.stimuli.generated.recipes import OBJECTS
+    from fovtui.stimuli import paper
+    from fovtui.stimuli.drawn.classic import DISPLAYS
+    from fovtui.stimuli.drawn.objects import OBJECTS
+    from fovtui.stimuli.drawn.table import CREDIT
     from fovtui.stimuli.sets import BUILT_IN, PAPER, load_set, named_trials
 
     built_in = {OBJECTS: CREDIT} | {name: display.about for name, display in DISPLAYS.items()}
@@ -58,7 +58,7 @@ def pull(
 ) -> None:
     """Get the paper's 285 trials and their eye-tracker scanpaths from COCO-Search18."""
     from fovtui.formats.coco_search18.pull import TERMS, pull_paper
-    from fovtui.stimuli.coco_search18 import paper
+    from fovtui.stimuli import paper
 
     if name.lower() != "paper":
         raise InputError(f"Only the paper set can be pulled, not {name!r}. The others need no download.")
@@ -116,7 +116,7 @@ def generate(
     """Draw new scenes, which no model has met, into a folder that --scenes takes."""
     import secrets
 
-    from fovtui.stimuli.generated.generating import generate_set
+    from fovtui.stimuli.sets import generate_set
 
     if folder and output:
         raise InputError(f"Name one folder, not both {folder} and {output}.")

@@ -22,11 +22,19 @@ from fovtui.engines.base import (
     Request,
     ignore,
 )
-from fovtui.engines.local import sizing
-from fovtui.engines.local.child import Child, WorkerExited
-from fovtui.engines.local.protocol import Cancel, KeyedMessage, LoadOptions, PictureKey, Pixels, Query
+from fovtui.engines.local.process import (
+    Cancel,
+    Child,
+    KeyedMessage,
+    LoadOptions,
+    PictureKey,
+    Pixels,
+    Query,
+    WorkerExited,
+)
+from fovtui.engines.local.sizing import glimpses_that_fit
 from fovtui.engines.machine import default_threads
-from fovtui.engines.weights.files import ModelFiles, file_identity
+from fovtui.engines.weights.gguf import ModelFiles, file_identity
 from fovtui.errors import FovtuiError
 from fovtui.search.episode import MAX_FIXATIONS
 from fovtui.search.frame import GLIMPSE_SIZE
@@ -87,7 +95,7 @@ class LocalEngine(Engine):
 
     def shortfall(self, memory: int | None = None) -> str | None:
         facts, thinking = self.provenance, self._options.thinking_budget
-        fitting = partial(sizing.glimpses_that_fit, facts["context_tokens"], facts["glimpse_tokens"], thinking)
+        fitting = partial(glimpses_that_fit, facts["context_tokens"], facts["glimpse_tokens"], thinking)
         if (fit := fitting(memory)) == MAX_FIXATIONS:
             return None
         cause, remedy = _LIMITS[facts["context_limit"]]

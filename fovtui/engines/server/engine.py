@@ -7,10 +7,12 @@ import random
 import re
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from cachetools import LRUCache
 from PIL import Image
 
 from fovtui.engines.base import (
@@ -25,10 +27,8 @@ from fovtui.engines.base import (
     Request,
     ignore,
 )
-from fovtui.engines.server.history import History
-from fovtui.engines.server.link import Link, RequestFailed
-from fovtui.engines.server.protocol import Completion, complaint, read_completion, request_body
-from fovtui.engines.server.terms import Terms, find_refused
+from fovtui.engines.server.dialects import Completion, Terms, complaint, find_refused, read_completion, request_body
+from fovtui.engines.server.http import Link, RequestFailed
 from fovtui.errors import Cancelled, FovtuiError, InputError, Unreachable
 from fovtui.hashing import key_of
 from fovtui.text import storable
@@ -368,3 +368,34 @@ def _pause(attempt: int, failure: RequestFailed, cancel: threading.Event | None)
     seconds = max(failure.wait, _FIRST_WAIT_S * 2 ** min(attempt, 10) * random.uniform(0.75, 1.25))
     if (cancel or threading.Event()).wait(min(seconds, _LONGEST_WAIT_S)):
         raise Cancelled
+
+
+_CONVERSATIONS = 8192
+
+
+class History:
+    """Notices a server that leaves out earlier glimpses without a word, as Ollama does when its context is full.
+
+    It compares each prompt's token count with that of the same conversation one turn earlier.
+    """
+
+    def __init__(self) -> None:
+        self._counts: LRUCache[int, tuple[int, int]] = LRUCache(_CONVERSATIONS)
+        self._lock = threading.Lock()
+
+    def intact(self, messages: Sequence[Message], tokens: int, picture_tokens: Callable[[Picture], int]) -> bool:
+        """Whether the prompt grew by as much as the last turn must have added."""
+        pictures = [message.picture for message in messages if message.picture]
+        # The words alone name a conversation, since all its glimpses are of one size.
+        texts = tuple(message.text for message in messages)
+        with self._lock:
+            earlier = self._counts.get(hash(texts[:-2]))
+            self._counts[hash(texts)] = tokens, len(pictures)
+        if not earlier or not tokens:
+            return True
+        grown, added = tokens - earlier[0], " ".join(texts[-2:])
+        least = len(added.split()) / 2
+        # Text takes at most a token a byte. A glimpse is measured only when the growth could be text alone.
+        if len(pictures) > earlier[1] and least <= grown <= len(added.encode(errors="replace")):
+            least += 0.9 * picture_tokens(pictures[-1])
+        return grown >= least

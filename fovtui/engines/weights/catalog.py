@@ -12,7 +12,7 @@ _BESIDE_WEIGHTS_GB = 1.2  # what benchmarks/footprint.py finds at the size of Qw
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownModel:
     name: str
     summary: str
     repository: str
@@ -39,16 +39,16 @@ class Entry:
 
 
 @cache
-def entries() -> tuple[Entry, ...]:
+def entries() -> tuple[KnownModel, ...]:
     listing = tomllib.loads((bundled("models") / "catalog.toml").read_text(encoding="utf-8"))
-    return tuple(Entry(**model) for model in listing["model"])
+    return tuple(KnownModel(**model) for model in listing["model"])
 
 
-def recommended() -> Entry | None:
+def recommended() -> KnownModel | None:
     """For prompted search on this machine."""
     fitting = {known.preference: known for known in entries() if known.preference and known.fits}
     return fitting[min(fitting)] if fitting else None
 
 
-def entry(name: str) -> Entry | None:
+def entry(name: str) -> KnownModel | None:
     return next((known for known in entries() if known.name == name.strip().lower()), None)

@@ -6,8 +6,8 @@ import threading
 from pathlib import Path, PurePosixPath
 
 from fovtui.engines.weights import hub
-from fovtui.engines.weights.catalog import Entry
-from fovtui.engines.weights.files import ModelFiles, cache_folder
+from fovtui.engines.weights.catalog import KnownModel
+from fovtui.engines.weights.gguf import ModelFiles, cache_folder
 from fovtui.errors import Cancelled, FovtuiError
 from fovtui.jobs import Progress
 
@@ -15,27 +15,27 @@ WEIGHTS = "model.safetensors"
 PUBLISHED = ("config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)
 
 
-def packed(entry: Entry) -> ModelFiles | None:
+def packed(entry: KnownModel) -> ModelFiles | None:
     model = _model_path(entry)
     projectors = sorted(model.parent.glob("mmproj-*.gguf"))
     return ModelFiles(entry.name, model, projectors[0], entry) if projectors and model.is_file() else None
 
 
-def downloaded(entry: Entry) -> dict[str, Path] | None:
+def downloaded(entry: KnownModel) -> dict[str, Path] | None:
     """The publisher's files, if all that packing needs are here."""
     source = {str(name): file for name, file in hub.cached(entry.repository).items()}
     return source if source.keys() >= set(PUBLISHED) else None
 
 
-def download(entry: Entry, progress: Progress, cancel: threading.Event | None) -> dict[str, Path]:
+def download(entry: KnownModel, progress: Progress, cancel: threading.Event | None) -> dict[str, Path]:
     hub.listing(entry.repository, cancel)  # fails at once without a network, where a download would keep trying
     return {name: hub.fetch(entry.repository, PurePosixPath(name), progress, cancel) for name in PUBLISHED}
 
 
-def pack(entry: Entry, source: dict[str, Path], progress: Progress, cancel: threading.Event | None) -> ModelFiles:
+def pack(entry: KnownModel, source: dict[str, Path], progress: Progress, cancel: threading.Event | None) -> ModelFiles:
     from filelock import FileLock
 
-    from fovtui.engines.weights.packing import pack_model, pack_projector
+    from fovtui.engines.weights.smolvlm import pack_model, pack_projector
 
     model, precision = _model_path(entry), _fastest_precision()
     projector, partial = model.with_name(f"mmproj-{entry.name}-{precision}.gguf"), model.with_name("partial")
@@ -75,7 +75,7 @@ def pack(entry: Entry, source: dict[str, Path], progress: Progress, cancel: thre
     return ModelFiles(entry.name, model, projector, entry)
 
 
-def remove(entry: Entry) -> int:
+def remove(entry: KnownModel) -> int:
     folder = _model_path(entry).parent
     freed = sum(file.stat().st_size for file in folder.glob("*"))
     if folder.is_dir():
@@ -83,7 +83,7 @@ def remove(entry: Entry) -> int:
     return freed + sum(hub.delete(entry.repository, PurePosixPath(name)) for name in PUBLISHED)
 
 
-def _model_path(entry: Entry) -> Path:
+def _model_path(entry: KnownModel) -> Path:
     return cache_folder() / entry.name / f"{entry.name}-{entry.quantization}.gguf"
 
 

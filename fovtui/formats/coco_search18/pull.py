@@ -10,13 +10,14 @@ from typing import Any
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.files import read_json, replacing, user_path
+from fovtui.formats.coco_search18 import archives
+from fovtui.formats.coco_search18.archives import Member
 from fovtui.formats.coco_search18.scanpaths import read_scanpaths
 from fovtui.formats.sources import Source
 from fovtui.jobs import Progress
 from fovtui.search.frame import HEIGHT, WIDTH, Box
-from fovtui.stimuli.coco_search18 import archives, paper
-from fovtui.stimuli.coco_search18.archives import Member
-from fovtui.stimuli.frames import PictureFile, inspect, inspect_all
+from fovtui.stimuli import paper
+from fovtui.stimuli.images import PictureFile, inspect, inspect_all
 from fovtui.stimuli.trial import Trial
 from fovtui.text import count
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from fovtui.files import read_json_list
 from fovtui.formats.sources import Source
-from fovtui.stimuli.coco_search18 import paper
+from fovtui.stimuli import paper
 from fovtui.stimuli.trial import Trial
 from fovtui.study.read import searched_names
 from fovtui.study.searchers import read_searchers

@@ -16,6 +16,7 @@ from fovtui.formats.fields import (
     Duration,
     Label,
     Pixels,
+    Screen,
     Sides,
     Text,
     checked,
@@ -23,7 +24,6 @@ from fovtui.formats.fields import (
     label,
 )
 from fovtui.formats.outputs import Export, Written, text_output
-from fovtui.formats.screens import Screen
 from fovtui.formats.sources import Source
 from fovtui.search.conditions import EYE_TRACKER, SHARP
 from fovtui.search.episode import Episode, FoundFixation, Outcome

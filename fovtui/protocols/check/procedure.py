@@ -31,7 +31,7 @@ from fovtui.searchers.base import Model, Origin, Searcher
 from fovtui.searchers.prompted.coordinates import WrongScale
 from fovtui.searchers.prompted.model import PromptedModel, Question
 from fovtui.searchers.registry import BASELINES, find_searchers
-from fovtui.stimuli.generated.inventory import other_trials
+from fovtui.stimuli.drawn.objects import other_trials
 from fovtui.stimuli.sets import SceneSet, load_set
 from fovtui.stimuli.trial import Trial
 from fovtui.text import duration

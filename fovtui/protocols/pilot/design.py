@@ -13,9 +13,9 @@ from fovtui.files import read_text
 from fovtui.hashing import canonical
 from fovtui.options import DEFAULT_PRACTICE, DEFAULT_TRIALS, PilotOptions, Values
 from fovtui.search.conditions import parse_conditions
-from fovtui.stimuli.frames import checksum
-from fovtui.stimuli.generated.recipes import OBJECTS, is_recipe
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.drawn.objects import OBJECTS
+from fovtui.stimuli.drawn.recipe import is_recipe
+from fovtui.stimuli.images import checksum, open_scene
 from fovtui.stimuli.sets import SceneSet, load_set
 from fovtui.stimuli.trial import Trial
 from fovtui.study.participants import read_participants

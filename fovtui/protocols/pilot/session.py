@@ -8,9 +8,8 @@ from fovtui.options import DEFAULT_PRACTICE
 from fovtui.protocols.attempt import Attempt, now
 from fovtui.protocols.pilot.design import PilotDesign, design_trials, stored_design
 from fovtui.searchers.identity import Identity
-from fovtui.stimuli.ordering import shuffled
 from fovtui.stimuli.sets import practice_trials
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, shuffled
 from fovtui.study.participants import enrol, has_joined, is_enrolled, seen_pictures, take_row
 from fovtui.study.records import PILOT, Record
 from fovtui.study.store import Study

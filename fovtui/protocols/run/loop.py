@@ -23,9 +23,8 @@ from fovtui.searchers.base import Origin, Searcher
 from fovtui.searchers.identity import label_among, short
 from fovtui.searchers.prompted.model import PromptedModel
 from fovtui.searchers.registry import BASELINES, find_searchers
-from fovtui.stimuli.ordering import balanced
 from fovtui.stimuli.sets import load_set
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, balanced
 from fovtui.study.groups import remember_origin
 from fovtui.study.records import SHARD, UNFINISHED
 from fovtui.study.resume import corner_note, cornered_trials, decided_episodes, recent_step_times, stored_label
@@ -68,7 +67,7 @@ class Run:
         self.wanted = design.models()
         self.models: list[list[Searcher]] = []  # each at its temperatures
         if servers := [origin.options.server for origin, _ in self.wanted if origin.options.server]:
-            from fovtui.engines.server.link import check_key_owner  # its HTTP client would slow a local run's start
+            from fovtui.engines.server.http import check_key_owner
 
             check_key_owner(servers)
         elif options.jobs > 1:

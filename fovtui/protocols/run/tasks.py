@@ -18,7 +18,7 @@ from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.protocols.run.work import Task, Work, reopen
 from fovtui.search.foveation import Scene
 from fovtui.searchers.prompted.model import PromptedModel, Question
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.study.records import Answer, Record
 from fovtui.study.resume import corner_note, cornered_trials
 from fovtui.study.store import Study

@@ -24,7 +24,7 @@ from fovtui.reporting.figures.style import MUTED, WIDTH_IN
 from fovtui.search.conditions import parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH
-from fovtui.stimuli.pictures import find_picture, open_scene
+from fovtui.stimuli.images import find_picture, open_scene
 from fovtui.stimuli.trial import Trial
 from fovtui.text import one_line, shortened
 

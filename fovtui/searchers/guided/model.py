@@ -10,7 +10,7 @@ from PIL import Image
 
 from fovtui.engines.base import EngineFault, Event, Listener, Percept, Picture, Probe, ignore
 from fovtui.engines.local.engine import LocalEngine
-from fovtui.engines.weights.files import remembered
+from fovtui.engines.weights.gguf import remembered
 from fovtui.errors import InputError
 from fovtui.search.episode import Step
 from fovtui.search.foveation import lanczos
@@ -21,10 +21,9 @@ from fovtui.searchers.guided import rule
 from fovtui.searchers.guided.rule import EDITION, fovea
 from fovtui.searchers.identity import Identity
 from fovtui.searchers.prompted.prompts import about
-from fovtui.stimuli.generated.drawings import distractors
-from fovtui.stimuli.generated.painting import paint
-from fovtui.stimuli.generated.recipes import design, layout
-from fovtui.stimuli.ordering import shuffled
+from fovtui.stimuli.drawn.objects import design, layout
+from fovtui.stimuli.drawn.table import distractors
+from fovtui.stimuli.trial import shuffled
 
 
 class GuidedModel(Model):
@@ -109,7 +108,7 @@ def threshold(engine: LocalEngine, listen: Listener, cancel: threading.Event | N
             target, *others = layout(recipe)
             lacking = set(distractors(recipe.target)) - {slot.name for slot in others}
             names = [target.name, *shuffled(sorted(lacking), number)[:_ABSENT_NAMES]]
-            picture = cut_fovea(paint(recipe), Point(target.x, target.y))
+            picture = cut_fovea(recipe.paint(), Point(target.x, target.y))
             yes, *no = engine.perceive(picture, Probe(target.name, tuple(map(question, names))), cancel=cancel).evidence
             present.append(yes)
             absent += no

@@ -20,7 +20,7 @@ from fovtui.searchers.prompted.coordinates import GRAMMAR_START, Pair, ScaleWatc
 from fovtui.searchers.prompted.parser import read_directive, read_pair, read_yes_or_no
 from fovtui.searchers.prompted.prompts import about, correction, utterances
 from fovtui.searchers.prompted.settings import Settings
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.trial import Trial
 
 Question = Literal["existence", "localization"]

@@ -41,7 +41,7 @@ _POINT = re.compile(
 _YES_OR_NO = re.compile(rf"(?:{_OPENING}|\A)(?P<word>yes(?! or| ?/)\b|no(?=$|[.,!:;—–]| [—–-]))", re.I | re.M)
 
 
-class Written(NamedTuple):
+class WrittenDirective(NamedTuple):
     """A directive whose numbers have not yet been held against a scale."""
 
     kind: Literal["LOOK", "FOUND", "ABSENT"]
@@ -76,17 +76,17 @@ def _pair(match: re.Match[str]) -> Pair:
     return Pair(float(first), float(second), labelled=bool(match["axis"]), decimals="." in first + second)
 
 
-def _written(match: re.Match[str]) -> Written:
+def _written(match: re.Match[str]) -> WrittenDirective:
     if not match["kind"]:
-        return Written("ABSENT")
-    return Written("LOOK" if match["kind"].lower() == "look" else "FOUND", _pair(match))
+        return WrittenDirective("ABSENT")
+    return WrittenDirective("LOOK" if match["kind"].lower() == "look" else "FOUND", _pair(match))
 
 
-def read_directive(answer: str) -> Written | None:
+def read_directive(answer: str) -> WrittenDirective | None:
     """The directive that closes an answer, or else its only one, if that is in capitals and no mention follows.
 
     >>> read_directive("It is absent from the desk.\\n**Look:** (0.8, 0.15)")
-    Written(kind='LOOK', pair=Pair(first=0.8, second=0.15, labelled=False, decimals=True))
+    WrittenDirective(kind='LOOK', pair=Pair(first=0.8, second=0.15, labelled=False, decimals=True))
     """
     text = _plain(_from_json(answer) or answer)
     stated = list(_DIRECTIVE.finditer(text))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from fovtui.engines.base import Message, Request
-from fovtui.engines.weights.catalog import Entry
+from fovtui.engines.weights.catalog import KnownModel
 from fovtui.options import THINKING_BUDGET, GroupOptions, ModelOptions
 from fovtui.searchers.prompted.coordinates import Coordinates
 from fovtui.searchers.prompted.prompts import Prompts
@@ -27,7 +27,7 @@ class Settings(GroupOptions):
         """They were checked as options."""
 
     @classmethod
-    def of(cls, options: ModelOptions, wording: Prompts, entry: Entry | None = None) -> Self:
+    def of(cls, options: ModelOptions, wording: Prompts, entry: KnownModel | None = None) -> Self:
         thinks = options.thinking
         if thinks is None:
             thinks = bool(options.thinking_budget or (entry and entry.thinking))

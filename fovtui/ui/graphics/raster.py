@@ -14,7 +14,7 @@ from fovtui.search.foveation import lanczos
 from fovtui.search.frame import PIXELS_PER_DEGREE, WIDTH, Box, Point
 from fovtui.search.marks import FRAME, Color, Line, Mark, Spot, place
 from fovtui.ui.graphics import escapes, kitty
-from fovtui.ui.graphics.sixel import reduce_colors
+from fovtui.ui.graphics.escapes import reduce_colors
 from fovtui.ui.graphics.terminal import Terminal
 
 FOVEA_DEG = 8

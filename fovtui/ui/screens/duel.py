@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content as Words
 from textual.widgets import Static
 
-from fovtui.analysis.measures.scanmatch import scanmatch
+from fovtui.analysis.measures.similarity import scanmatch
 from fovtui.formats.animation import path_until
 from fovtui.protocols.watch import Duel, check_pilot_unspoilt
 from fovtui.search.marks import SERIES, Mark

@@ -55,7 +55,7 @@ def _cover(scenes: "SceneSet | None") -> "Layers":
     """One look at a target. Participants pass this page, so the scene is one that nobody will search."""
     from fovtui.search.foveation import Glimpse
     from fovtui.search.marks import scanpath
-    from fovtui.stimuli.pictures import open_scene
+    from fovtui.stimuli.images import open_scene
     from fovtui.stimuli.sets import unused_trial
     from fovtui.ui.graphics.raster import Layers
 

@@ -10,11 +10,11 @@ from textual.content import Content
 from textual.screen import Screen
 
 from fovtui.engines.weights import library
-from fovtui.engines.weights.files import size_in_words
 from fovtui.errors import Cancelled, FovtuiError
 from fovtui.options import ModelOptions
 from fovtui.search.conditions import GUIDED_DEFAULT
 from fovtui.searchers.base import Origin
+from fovtui.text import size_in_words
 from fovtui.ui.screens.forms import FORM_KEYS, FormScreen, model_fields
 from fovtui.ui.screens.picker import Choice, ModelPicker
 from fovtui.ui.widgets.chrome import Dialog, explain, keys, plain

@@ -12,11 +12,10 @@ from textual.screen import Screen
 from textual.widgets import OptionList, ProgressBar, Static
 
 from fovtui.engines.weights import catalog, library
-from fovtui.engines.weights.files import size_in_words
 from fovtui.errors import Cancelled, FovtuiError
 from fovtui.options import Option
 from fovtui.searchers.registry import BASELINES
-from fovtui.text import count, without_credentials
+from fovtui.text import count, size_in_words, without_credentials
 from fovtui.ui.widgets.chrome import Ask, KeyBar, TitleBar, explain, plain
 from fovtui.ui.widgets.form import Field, FieldDialog
 
@@ -46,7 +45,7 @@ class Choice:
         return self.ready and not self.server and self.spec not in BASELINES
 
 
-def _badge(entry: catalog.Entry) -> str:
+def _badge(entry: catalog.KnownModel) -> str:
     if entry is catalog.entries()[0]:
         return "start here"
     return "recommended for prompts" if entry is catalog.recommended() else ""

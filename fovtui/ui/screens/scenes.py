@@ -15,8 +15,8 @@ from textual.widgets import OptionList, Static
 from fovtui.errors import FovtuiError
 from fovtui.options import WatchOptions
 from fovtui.search.marks import outline
-from fovtui.stimuli.generated.recipes import OBJECTS
-from fovtui.stimuli.pictures import open_scene
+from fovtui.stimuli.drawn.objects import OBJECTS
+from fovtui.stimuli.images import open_scene
 from fovtui.stimuli.sets import BUILT_IN, PAPER, SceneSet, load_set, sample_trial
 from fovtui.study.participants import note_sighting
 from fovtui.text import count, with_fields

@@ -20,7 +20,6 @@ from fovtui.errors import FovtuiError
 from fovtui.formats.animation import truth
 from fovtui.protocols.attempt import Attempt, now
 from fovtui.protocols.pilot.session import TIME_UP, begin
-from fovtui.search.aim import Aim
 from fovtui.search.episode import Directive, Episode, Step
 from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH, Point
@@ -30,6 +29,7 @@ from fovtui.ui.graphics.picture import PictureView, clock
 from fovtui.ui.graphics.raster import Layers, Raster, fit, fovea
 from fovtui.ui.graphics.terminal import Terminal
 from fovtui.ui.widgets import aiming
+from fovtui.ui.widgets.aiming import Aim
 from fovtui.ui.widgets.chrome import keys, plain
 
 if TYPE_CHECKING:

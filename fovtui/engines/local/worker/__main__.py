@@ -9,8 +9,8 @@ import traceback
 from typing import IO, Any
 from weakref import WeakValueDictionary
 
-from fovtui.engines.local import protocol
-from fovtui.engines.local.protocol import Pixels, Query
+from fovtui.engines.local import process
+from fovtui.engines.local.process import Pixels, Query
 from fovtui.engines.local.worker.job import Job
 from fovtui.errors import FovtuiError
 
@@ -20,7 +20,7 @@ _SECONDS_TO_FREE = 1
 def listen(pipe: IO[bytes], out: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
     """Runs beside the work, so that a cancellation or the parent's death is seen while llama.cpp computes."""
     jobs: WeakValueDictionary[int, Job] = WeakValueDictionary()
-    for message in protocol.receive(pipe):
+    for message in process.receive(pipe):
         if isinstance(message, Query):
             jobs[message.number] = job = Job(message.number, out, message.stream)
             inbox.put((message, job))
@@ -39,7 +39,7 @@ def main() -> None:
     # Whatever native code prints goes to the log, not into the messages.
     out, pipe = os.fdopen(os.dup(1), "wb"), sys.stdin.buffer
     os.dup2(2, 1)
-    if (options := next(protocol.receive(pipe), None)) is None:
+    if (options := next(process.receive(pipe), None)) is None:
         return
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 

@@ -30,7 +30,7 @@ Logits = NDArray[np.float32]
 PictureReader = Callable[[Logits], None]  # given the logits at some image tokens, valid during the call
 
 
-class Entry(NamedTuple):
+class Input(NamedTuple):
     lane: int
     item: int | NDArray[np.float32]  # a token or an embedding
     position: tuple[int, ...]
@@ -96,7 +96,7 @@ class Context:
                 first = llama.llama_get_logits_ith(self.handle, scored[0])
                 read(np.ctypeslib.as_array(first, (len(scored), self._vocabulary_size)))
 
-    def evaluate_together(self, entries: Sequence[Entry]) -> list[Logits]:
+    def evaluate_together(self, entries: Sequence[Input]) -> list[Logits]:
         """One token for each of some lanes, and the logits that follow each."""
         self._decode(entries, range(len(entries)), Job(0), causal=True)
         return [self.logits(row) for row in range(len(entries))]
@@ -164,17 +164,17 @@ class Context:
             raise MemoryError(f"the context could not be moved to a larger one: {native.complaint()}")
         return True
 
-    def _entries(self, lane: int, batch: Batch, position: int, job: Job) -> Iterator[Entry]:
+    def _entries(self, lane: int, batch: Batch, position: int, job: Job) -> Iterator[Input]:
         for item in batch.content:
             if isinstance(item, Tile):
                 rows = zip(self._vision.embedding(item, job), self._vision.positions(item, position), strict=True)
-                yield from (Entry(lane, embedding, place) for embedding, place in rows)
+                yield from (Input(lane, embedding, place) for embedding, place in rows)
                 position += item.positions
             else:
-                yield Entry(lane, item, (position,))
+                yield Input(lane, item, (position,))
                 position += 1
 
-    def _decode(self, entries: Sequence[Entry], scored: Sequence[int], job: Job, *, causal: bool) -> None:
+    def _decode(self, entries: Sequence[Input], scored: Sequence[int], job: Job, *, causal: bool) -> None:
         self._job = job
         watch = self._abort if len(entries) > _BRIEF else llama.ggml_abort_callback()
         llama.llama_set_abort_callback(self.handle, watch, None)

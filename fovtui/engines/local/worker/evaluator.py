@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fovtui.engines.local.sizing import Budgets
 from fovtui.engines.local.worker.batches import Batch
-from fovtui.engines.local.worker.context import Context, Entry, Logits, PictureReader
+from fovtui.engines.local.worker.context import Context, Input, Logits, PictureReader
 from fovtui.engines.local.worker.job import Job
 
 Path = Sequence[Batch]  # the empty conversation, then its batches
@@ -56,7 +56,7 @@ class Evaluator:
         for lane, path in paths.items():
             (token,) = path[-1].content
             assert isinstance(token, int)
-            entries.append(Entry(lane, token, (path[-2].position,)))
+            entries.append(Input(lane, token, (path[-2].position,)))
             self._held[lane].append(_spoiled(path[-1]))
         rows = self._context.evaluate_together(entries)
         for (lane, path), logits in zip(paths.items(), rows, strict=True):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from fovtui.engines.base import Event
-from fovtui.engines.local import protocol
+from fovtui.engines.local import process
 from fovtui.errors import Cancelled
 
 _STATUS = {"encode": "encoding the glimpse", "prefill": "reading", "generate": "generating"}
@@ -34,13 +34,13 @@ class Job:
     def send(self, message: object) -> None:
         if self._out:
             with suppress(OSError):  # the parent has gone, which the listening thread acts on
-                protocol.send(self._out, (self._number, message))
+                process.send(self._out, (self._number, message))
 
     def tell(self, events: Iterable[Event]) -> None:
         for event in events if self._stream else ():
             self.send(event)
 
-    def fetch(self, picture: protocol.PictureKey) -> bytes:
+    def fetch(self, picture: process.PictureKey) -> bytes:
         self.send(picture)
         pixels = self.pixels.get()
         self.check()

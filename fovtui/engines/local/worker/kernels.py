@@ -10,9 +10,9 @@ from collections.abc import Mapping
 import numpy as np
 from gguf import GGMLQuantizationType as Kind
 
-from fovtui.engines.local.worker.context import Context, Entry, Logits
+from fovtui.engines.local.worker.context import Context, Input, Logits
 from fovtui.engines.local.worker.native import llama
-from fovtui.engines.weights.header import Tensor
+from fovtui.engines.weights.gguf import Tensor
 
 _SHORT_THINKING = 512  # tokens; up to here, reading a glimpse costs more than the choice of kernel saves in writing
 _TRIAL_TOKENS = (40, 41, 42)
@@ -35,7 +35,7 @@ def rows_alike(context: Context) -> int:
     def logits(lanes: int) -> list[Logits]:
         context.make_room(0, lanes * len(_TRIAL_TOKENS))
         for position, token in enumerate(_TRIAL_TOKENS):
-            rows = context.evaluate_together([Entry(lane, token, (position,)) for lane in range(lanes)])
+            rows = context.evaluate_together([Input(lane, token, (position,)) for lane in range(lanes)])
         for lane in range(lanes):
             context.clear(lane)
         return rows

@@ -10,20 +10,19 @@ from cachetools import LRUCache
 
 from fovtui.engines.base import ContextFull, Reply, Request
 from fovtui.engines.local import sizing
-from fovtui.engines.local.protocol import KeyedMessage, LoadOptions, PictureKey
-from fovtui.engines.local.worker import kernels, native, sampling
+from fovtui.engines.local.process import KeyedMessage, LoadOptions, PictureKey
+from fovtui.engines.local.worker import kernels, native
 from fovtui.engines.local.worker.batches import Batch, plan
 from fovtui.engines.local.worker.context import Context, Extent, Logits
 from fovtui.engines.local.worker.evaluator import Evaluator, Path
-from fovtui.engines.local.worker.generation import Generation
+from fovtui.engines.local.worker.generation import SAMPLERS, Generation, grammar_for, sampler_for
 from fovtui.engines.local.worker.job import Job
 from fovtui.engines.local.worker.native import llama
-from fovtui.engines.local.worker.template import Template
+from fovtui.engines.local.worker.template import Template, Vocabulary
 from fovtui.engines.local.worker.vision import Tile, Vision
-from fovtui.engines.local.worker.vocabulary import Vocabulary
 from fovtui.engines.machine import usable_memory
-from fovtui.engines.weights import names
-from fovtui.engines.weights.header import metadata, tensors
+from fovtui.engines.weights import gguf
+from fovtui.engines.weights.gguf import metadata, tensors
 from fovtui.errors import InputError
 from fovtui.search.frame import glimpse_shape
 
@@ -36,7 +35,7 @@ ReplySteps = Generator[Path, Logits, Reply]  # yields a conversation, and is sen
 class LoadedModel:
     def __init__(self, options: LoadOptions) -> None:
         native.start()
-        fields, shards = metadata(options.model), names.shards(options.model)
+        fields, shards = metadata(options.model), gguf.shards(options.model)
         listed = {name: tensor for shard in shards for name, tensor in tensors(shard).items()}
         weights = sum(shard.stat().st_size for shard in shards)
         footprint = sizing.Footprint.of(fields, weights, options.projector.stat().st_size)
@@ -97,7 +96,7 @@ class LoadedModel:
             "glimpse_tokens": glimpse_tokens,
             "glimpse_grid": self.vision.grid(glimpse),
             "can_think": self.template.can_think,
-            "samplers": list(sampling.ORDER),
+            "samplers": list(SAMPLERS),
             "cache_bytes": asdict(budgets),
             "model_parameters": native.settings(parameters),
             "context_parameters": native.settings(self.context.parameters),
@@ -121,8 +120,8 @@ class LoadedModel:
     def reply(self, turns: Sequence[KeyedMessage], request: Request, job: Job) -> ReplySteps:
         with (
             self.prompt(turns, request.thinking_budget > 0) as (path, prompt_end),
-            sampling.sampler_for(request, self.vocabulary) as sampler,
-            sampling.grammar_for(request, self.vocabulary) as grammar,
+            sampler_for(request, self.vocabulary) as sampler,
+            grammar_for(request, self.vocabulary) as grammar,
         ):
             prompt_tokens = path[-1].tokens
             logits = yield self._fitting(path)

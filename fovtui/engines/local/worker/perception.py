@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fovtui.engines.base import EngineFault, Percept, Probe
-from fovtui.engines.local.protocol import KeyedMessage
+from fovtui.engines.local.process import KeyedMessage
 from fovtui.engines.local.worker.evaluator import Path
+from fovtui.engines.local.worker.generation import NOT_A_NUMBER
 from fovtui.engines.local.worker.job import Job
 from fovtui.engines.local.worker.model import LoadedModel
-from fovtui.engines.local.worker.sampling import NOT_A_NUMBER
-from fovtui.engines.local.worker.vocabulary import Vocabulary
+from fovtui.engines.local.worker.template import Vocabulary
 from fovtui.errors import InputError
 
 _FILLERS = {"a", "an", "the", "of", "with", "and", "in", "on"}

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fovtui.engines.base import Probe
-from fovtui.engines.local.protocol import Query
+from fovtui.engines.local.process import Query
 from fovtui.engines.local.worker.context import Logits
 from fovtui.engines.local.worker.evaluator import Path
 from fovtui.engines.local.worker.job import Job

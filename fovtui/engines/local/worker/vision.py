@@ -13,12 +13,11 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from fovtui.engines.base import EngineFault
-from fovtui.engines.local.protocol import LoadOptions, PictureKey
+from fovtui.engines.local.process import LoadOptions, PictureKey
 from fovtui.engines.local.worker import native
 from fovtui.engines.local.worker.job import Job
 from fovtui.engines.local.worker.native import llama, mtmd
-from fovtui.engines.weights.header import metadata
-from fovtui.engines.weights.pairing import projector_type
+from fovtui.engines.weights.gguf import metadata, projector_type
 
 _NODES_BETWEEN_CHECKS = 16
 # Without M-RoPE, llama.cpp does not tell a picture's grid. These projectors are known to give a token a cell, by rows.

@@ -22,7 +22,7 @@ from fovtui.options import Values
 from fovtui.reporting.contents import Contents, contents_of
 from fovtui.reporting.report import Report, build_report
 from fovtui.search.episode import FoundFixation
-from fovtui.stimuli.generated.recipes import OBJECTS
+from fovtui.stimuli.drawn.objects import OBJECTS
 from fovtui.stimuli.sets import SceneSet
 from fovtui.study.store import Study
 from fovtui.text import count, one_line

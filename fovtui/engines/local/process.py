@@ -1,7 +1,11 @@
-"""The process that runs llama.cpp, whose assertions abort and whose logs would land on the screen."""
+"""The process that runs llama.cpp, whose assertions abort and whose logs would land on the screen.
+
+It and the engine send each other the messages below, pickled, over its standard input and output.
+"""
 
 import contextlib
 import os
+import pickle
 import queue
 import signal
 import subprocess
@@ -9,13 +13,80 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Literal
 
 import psutil
 
-from fovtui.engines.local import protocol
+from fovtui.engines.base import Probe, Request
 from fovtui.errors import Cancelled
 from fovtui.jobs import wait_for
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """The first message to the worker. None leaves a choice to it."""
+
+    model: Path
+    projector: Path
+    context: int | None
+    threads: int
+    gpu_layers: int | None
+    glimpse_size: int
+    thinking_budget: int
+    lanes: int = 1  # the most replies to write at once
+
+
+@dataclass(frozen=True)
+class PictureKey:
+    """Stands for a picture. The worker sends it back when it needs the pixels."""
+
+    digest: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class KeyedMessage:
+    role: Literal["system", "user", "assistant"]
+    text: str
+    picture: PictureKey | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    number: int  # every later message about it carries this, in either direction
+    turns: tuple[KeyedMessage, ...]
+    request: Request | Probe  # without its messages; a probe has one turn for each question
+    stream: bool
+    caller: int = 0  # one caller's queries go to one lane, which then holds the start of its conversation
+
+
+@dataclass(frozen=True)
+class Pixels:
+    number: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Cancel:
+    number: int
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> Iterator[Any]:
+    """Every message until the other side has gone."""
+    while True:
+        try:
+            yield pickle.load(pipe)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            return
+
 
 _ENVIRONMENT = {
     "GGML_NO_BACKTRACE": "1",  # an abort would otherwise start a debugger
@@ -75,7 +146,7 @@ class Child:
     def send(self, message: object) -> None:
         assert self._process.stdin
         with self._sending, contextlib.suppress(OSError, ValueError):  # `receive` tells that it has gone, and why
-            protocol.send(self._process.stdin, message)
+            send(self._process.stdin, message)
 
     @contextlib.contextmanager
     def expecting(self, number: int) -> Iterator[None]:
@@ -109,7 +180,7 @@ class Child:
         assert self._process.stdout
         with self._process.stdout as pipe:
             try:
-                for number, message in protocol.receive(pipe):
+                for number, message in receive(pipe):
                     if inbox := self._inboxes.get(number):
                         inbox.put(message)
             finally:

@@ -9,22 +9,79 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import msgspec
 import yaml
 from globox import BoundingBox, ParsingError
+from msgspec import Meta, Struct
 
 from fovtui.errors import InputError
-from fovtui.files import MAX_JSON_BYTES, check_size, read_json, read_text
+from fovtui.files import MAX_JSON_BYTES, check_size, read_json, read_text, refuse
 from fovtui.search.frame import Box
-from fovtui.stimuli.frames import SUFFIXES
-from fovtui.stimuli.names import target_name
+from fovtui.stimuli.images import SUFFIXES
+from fovtui.stimuli.labels.folders import YOLO_NAMES, siblings, yolo_names
+from fovtui.stimuli.labels.trials import Label, LabelFile, Labelled, enclosing
 from fovtui.stimuli.tables import MAX_CSV_BYTES, read_table
-from fovtui.stimuli.user.coco import read_instances
-from fovtui.stimuli.user.finding import YOLO_NAMES, siblings, yolo_names
-from fovtui.stimuli.user.labels import Label, LabelFile, Labelled, enclosing
+from fovtui.stimuli.trial import target_name
+
+_Id = int | str
+_Side = Annotated[float, Meta(ge=0)] | None
+
+
+class _CocoImage(Struct):
+    id: _Id
+    file_name: str
+    width: _Side = None
+    height: _Side = None
+
+
+class _CvatAttributes(Struct):
+    rotation: float = 0
+
+
+class _CocoAnnotation(Struct):
+    image_id: _Id
+    category_id: _Id
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool = False
+    attributes: _CvatAttributes | None = None
+
+
+class _CocoCategory(Struct):
+    id: _Id
+    name: str | int
+
+
+class _CocoInstances(Struct):
+    images: list[_CocoImage]
+    annotations: list[_CocoAnnotation]
+    categories: list[_CocoCategory]
+
+
+def _coco(path: Path, data: dict[str, Any]) -> LabelFile:
+    instances = msgspec.convert(data, _CocoInstances, strict=False)
+    names = {str(category.id): target_name(str(category.name)) for category in instances.categories}
+    pictures = {
+        str(image.id): Labelled(image.file_name, _size(image.width, image.height)) for image in instances.images
+    }
+    problems = []
+    for number, entry in enumerate(instances.annotations):
+        if not (picture := pictures.get(str(entry.image_id))):
+            continue
+        # An annotation that is skipped would leave its object unlabelled, in a picture that then passes for absent.
+        if not (name := names.get(str(entry.category_id))):
+            problems.append(f"annotations[{number}]: no category has the id {entry.category_id}")
+        elif not all(map(math.isfinite, entry.bbox)):
+            problems.append(f"annotations[{number}]: its bbox is not a number")
+        else:
+            box = enclosing(Box(*entry.bbox), entry.attributes.rotation if entry.attributes else 0)
+            # CVAT marks every mask as a crowd.
+            picture.labels.append(Label(name, box, crowd=entry.iscrowd and entry.attributes is None))
+    refuse(path, problems)
+    return LabelFile(path, [*pictures.values()], upright="Label Studio" in str(data.get("info")))
 
 
 @contextmanager
@@ -182,7 +239,8 @@ def _json(path: Path) -> LabelFile:
     data = read_json(path, lambda entry: entry | {"segmentation": None} if "segmentation" in entry else entry)
     match data:
         case {"images": _}:
-            return read_instances(path, data)
+            with _parsing(path, "COCO"):
+                return _coco(path, data)
         case {"shapes": _}:
             return LabelFile(path, [*map(_labelme, siblings(path))], upright=True)
         case [{"annotations": _, "data": _}, *_]:

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fovtui.errors import InputError
-from fovtui.files import refuse
+from fovtui.files import locate, refuse
 from fovtui.hashing import key_of
 from fovtui.search.frame import Box
-from fovtui.stimuli.frames import PictureFile, inspect_all
-from fovtui.stimuli.names import image_name, locate
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.images import PictureFile, inspect_all
+from fovtui.stimuli.trial import Trial, image_name
 from fovtui.text import count
 
 _LEAST_SHARE, _MOST_SHARE = 0.01, 0.10

@@ -1,22 +1,31 @@
-"""Picture files, as phones and tools save them, turned into frames."""
+"""From a trial to its pixels: picture files as phones and tools save them, and drawn scenes."""
 
 import hashlib
 import io
 import sys
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from fovtui.errors import InputError
+from fovtui.errors import FovtuiError, InputError
 from fovtui.files import require_file
+from fovtui.search.foveation import Scene
 from fovtui.search.frame import HEIGHT, WIDTH, Box
+from fovtui.stimuli import paper
+from fovtui.stimuli.drawn.classic import ClassicRecipe
+from fovtui.stimuli.drawn.objects import ObjectsRecipe
+from fovtui.stimuli.drawn.recipe import is_recipe
+from fovtui.stimuli.trial import Trial
 
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 500_000_000
@@ -113,14 +122,17 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 
 
+def _orientation(image: Image.Image) -> int:
+    tag = image.getexif().get(ExifTags.Base.Orientation)
+    return int(tag) if tag in _UPRIGHT else 1
+
+
 def _decode(image: Image.Image, least_side: int) -> tuple[tuple[int, int], int]:
     """Load the pixels, a JPEG's at no more detail than is needed. Returns the upright size and the rotation to do."""
     size = image.size
     image.draft(None, (least_side, least_side))
     image.load()
-    # Read after loading: Pillow turns a TIFF upright itself, and then drops the tag.
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    orientation = int(orientation) if orientation in _UPRIGHT else 1
+    orientation = _orientation(image)  # in loading, Pillow turns a TIFF upright itself, and drops the tag
     return (size[::-1] if orientation >= 5 else size), orientation
 
 
@@ -131,7 +143,9 @@ def checksum(path: Path) -> str:
 
 def inspect(path: Path) -> PictureFile:
     with _opened(path) as image:
-        return PictureFile(path.resolve(), checksum(path), *_decode(image, 1))
+        orientation = _orientation(image)
+        size, _ = _decode(image, 1)
+        return PictureFile(path.resolve(), checksum(path), size, orientation)
 
 
 def inspect_all(paths: Iterable[Path]) -> dict[Path, PictureFile | InputError]:
@@ -203,3 +217,55 @@ def load_frame(path: Path | str) -> Image.Image:
     frame.paste("white", (x, y, x + width, y + height))
     frame.paste(fitted, (x, y), fitted if fitted.mode == "RGBA" else None)
     return frame
+
+
+_opening = threading.Lock()
+# Scenes that have left the cache, for as long as an episode holds them.
+_in_use: WeakValueDictionary[tuple[str, str], Scene] = WeakValueDictionary()
+
+
+def open_scene(trial: Trial) -> Scene:
+    """The trial's scene. The last three are kept with their blurred layers, and threads share them."""
+    if not trial.picture or not trial.source:
+        raise FovtuiError(
+            f"{trial.image} came without its picture. Run `fovtui scenes pull paper` for the paper's trials,"
+            " or use a set that holds it with ⟨scenes⟩."
+        )
+    with _opening:
+        return _recent(trial.picture, trial.source, trial.pixels)
+
+
+@lru_cache(maxsize=3)
+def _recent(picture: str, source: str, pixels: str | None) -> Scene:
+    scene = _in_use[picture, source] = _in_use.get((picture, source)) or _scene(picture, source, pixels)
+    return scene
+
+
+def _scene(picture: str, source: str, pixels: str | None) -> Scene:
+    if is_recipe(source):
+        recipe = ObjectsRecipe.parse(source) or ClassicRecipe.parse(source)
+        if not recipe or recipe.picture != picture:
+            raise FovtuiError("This scene was drawn by another version of fovtui. Use that version to see it.")
+        return Scene(recipe.paint(), picture)
+    path = Path(source)
+    if not path.is_file():
+        raise FovtuiError(f"The picture {path} is gone. Put it back, or pass ⟨scenes⟩ with the set's new place.")
+    if path.stat().st_size > MAX_BYTES or not (checksum(path) == picture or (pixels and pixels_digest(path) == pixels)):
+        raise FovtuiError(f"The picture {path} has changed since it was used. Put the original back to see this trial.")
+    return Scene(load_frame(path), picture)
+
+
+def _at_hand(trial: Trial) -> bool:
+    return bool(trial.picture and trial.source and (is_recipe(trial.source) or Path(trial.source).is_file()))
+
+
+def find_picture(trial: Trial, candidates: Iterable[Trial] = ()) -> Trial | None:
+    """A trial with this one's picture: itself, or one with its file name among the candidates or in the `paper` set.
+
+    A trial that has a picture is only ever shown on those same pixels, wherever they now are.
+    """
+    if _at_hand(trial):
+        return trial
+    namesakes = [other for other in (*candidates, *paper.pulled_trials()) if other.image == trial.image]
+    usable = [other for other in namesakes if trial.picture in (None, other.picture) and _at_hand(other)]
+    return min(usable, key=lambda other: other.target != trial.target, default=None)

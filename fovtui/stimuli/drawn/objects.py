@@ -1,27 +1,26 @@
-"""What a generated scene is made from, and where its objects go.
+"""Scenes of everyday objects: what each holds, and where.
 
 A layout is drawn without knowing whether the target is present. One of its slots is then given the target or one more
 distractor, so nothing else tells the two kinds of scene apart.
 """
 
-import json
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from typing import Literal, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from PIL import Image
 
 from fovtui.errors import InputError
-from fovtui.hashing import key_of, seed_of
+from fovtui.hashing import seed_of
 from fovtui.search.frame import CENTER, HEIGHT, WIDTH
-from fovtui.stimuli.generated.drawings import catalog, distractors
-from fovtui.stimuli.ordering import shuffled
+from fovtui.stimuli.drawn.recipe import Recipe
+from fovtui.stimuli.drawn.table import Slot, catalog, distractors, paint_table
+from fovtui.stimuli.trial import Trial, shuffled
 
-# Part of every scene's identity. Raise it with any change to what is drawn, in the code, the catalog or the font.
-EDITION = 1
 SET_SIZES, OBJECT_SIZES = range(1, 151), range(40, 301)
 OBJECTS = "objects"  # the name of this kind of display, and of its built-in set
-PREFIX = "drawn:"
 
 _SCALES = {"small": (0.72, 0.88), "large": (1.12, 1.28)}
 _CELLS: tuple[tuple[Literal["near", "far"], Literal["small", "large"]], ...]
@@ -33,7 +32,7 @@ _NEAR_PX, _FAR_PX = 380, 520
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ObjectsRecipe(Recipe):
     seed: int | str
     number: int
     target: str
@@ -43,42 +42,25 @@ class Recipe:
     set_size: int
     object_size: int  # the side of a middling square object, in pixels
 
-    @property
-    def source(self) -> str:
-        return PREFIX + json.dumps(astuple(self))
+    def drawable(self) -> bool:
+        known = self.target in catalog()["targets"] and self.size in _SCALES
+        return known and self.set_size in SET_SIZES and self.object_size in OBJECT_SIZES
 
-    @property
-    def picture(self) -> str:
-        return key_of(EDITION, *astuple(self))
+    def paint(self) -> Image.Image:
+        return paint_table(layout(self), self.stream("table"))
 
-    @classmethod
-    def parse(cls, source: str) -> Self | None:
-        """The recipe in a trial's source, or None if this version cannot draw it."""
-        try:
-            recipe = cls(*json.loads(source.removeprefix(PREFIX)))
-            known = recipe.target in catalog()["targets"] and recipe.size in _SCALES
-        except (ValueError, TypeError):
-            return None
-        return recipe if known and recipe.set_size in SET_SIZES and recipe.object_size in OBJECT_SIZES else None
+    def trial(self) -> Trial:
+        if not self.present:
+            return Trial(self.image, self.target, False, (), self.picture, self.source)
+        box = target_slot(self).box
+        return Trial(self.image, self.target, True, (box,), self.picture, self.source, self.eccentricity)
 
     def stream(self, purpose: str) -> random.Random:
         """Random numbers that do not depend on `present`."""
         return random.Random(seed_of(self.seed, self.number, purpose))
 
 
-def is_recipe(source: str) -> bool:
-    return source.startswith(PREFIX)
-
-
-class Slot(NamedTuple):
-    name: str
-    x: float
-    y: float
-    diameter: float
-    tilt_deg: float
-
-
-def _diameter(recipe: Recipe, size: str, stream: random.Random) -> float:
+def _diameter(recipe: ObjectsRecipe, size: str, stream: random.Random) -> float:
     return recipe.object_size * math.sqrt(2) * stream.uniform(*_SCALES[size])
 
 
@@ -87,7 +69,7 @@ def _anywhere(name: str, diameter: float, stream: random.Random) -> Slot:
     return Slot(name, x, y, diameter, stream.uniform(-16, 16))
 
 
-def target_slot(recipe: Recipe) -> Slot:
+def target_slot(recipe: ObjectsRecipe) -> Slot:
     """Where the target is, or would be."""
     stream = recipe.stream("target")
     diameter = _diameter(recipe, recipe.size, stream)
@@ -104,7 +86,7 @@ def _fits(slot: Slot, others: list[Slot]) -> bool:
     return all(math.hypot(slot.x - o.x, slot.y - o.y) >= 0.46 * (slot.diameter + o.diameter) + _GAP_PX for o in others)
 
 
-def layout(recipe: Recipe) -> list[Slot]:
+def layout(recipe: ObjectsRecipe) -> list[Slot]:
     """Every object of a scene, the one in the target's slot first."""
     stream = recipe.stream("distractors")
     names = shuffled(distractors(recipe.target), recipe.seed, recipe.number)
@@ -126,7 +108,7 @@ def layout(recipe: Recipe) -> list[Slot]:
     )
 
 
-def design(count: int, set_size: int | Sequence[int], object_size: int, seed: int | str) -> list[Recipe]:
+def design(count: int, set_size: int | Sequence[int], object_size: int, seed: int | str) -> list[ObjectsRecipe]:
     """Pairs of a present and an absent scene for one target. Each set size is spread evenly over place and size."""
     set_sizes = [set_size] if isinstance(set_size, int) else set_size
     targets = catalog()["targets"]
@@ -135,5 +117,29 @@ def design(count: int, set_size: int | Sequence[int], object_size: int, seed: in
     for number in range(count):
         turn, which = divmod(number // 2, len(set_sizes))
         cell = _CELLS[turn % len(_CELLS)]
-        recipes.append(Recipe(seed, number, sought[number // 2], number % 2 == 0, *cell, set_sizes[which], object_size))
+        recipes.append(
+            ObjectsRecipe(seed, number, sought[number // 2], number % 2 == 0, *cell, set_sizes[which], object_size)
+        )
     return recipes
+
+
+# Names with two meanings, or that also fit another drawing.
+_UNCLEAR = {"boot", "bow", "cap", "die", "football", "shoe", "torch"}
+
+
+def other_trials(trial: Trial, each: int) -> list[Trial]:
+    """At most so many present trials, and so many absent. None, unless it is a scene of drawn objects."""
+    recipe = ObjectsRecipe.parse(trial.source) if trial.source else None
+    if not recipe:
+        return []
+    slots = layout(recipe)
+    held = {slot.name for slot in slots}
+
+    def is_fair(name: str) -> bool:
+        return name not in _UNCLEAR and held.isdisjoint(catalog()["lookalikes"].get(name, ()))
+
+    names = filter(is_fair, shuffled(distractors(recipe.target), "inventory", recipe.picture))
+    ordered = sorted(names, key=lambda name: name not in catalog()["targets"])  # those that are searched for first
+    chosen = [name for name in ordered if name in held][:each] + [name for name in ordered if name not in held][:each]
+    boxes = {name: tuple(slot.box for slot in slots if slot.name == name) for name in chosen}
+    return [replace(trial, target=name, present=name in held, boxes=boxes[name], eccentricity=None) for name in chosen]

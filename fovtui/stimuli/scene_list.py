@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from fovtui.errors import InputError
-from fovtui.files import refuse
+from fovtui.files import locate, refuse
 from fovtui.search.frame import Box
-from fovtui.stimuli.frames import PictureFile, inspect_all
-from fovtui.stimuli.names import image_name, locate, target_name
+from fovtui.stimuli.images import PictureFile, inspect_all
 from fovtui.stimuli.tables import OVERFLOW, YES_OR_NO, Row, Table, factor_name, is_blank, plain, read_table
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, image_name, target_name
 from fovtui.text import count
 
 _SIDES, _CORNERS = ("x", "y", "width", "height"), ("xmin", "ymin", "xmax", "ymax")
@@ -49,7 +48,6 @@ _SAYS_PRESENCE = {
     "targetabsent": False,
 }
 _PRESENT = YES_OR_NO | _SAYS_PRESENCE | {"unknown": None}
-_LOCAL_PATH = re.compile(r"(~?[/\\]|[A-Za-z]:[/\\]).*[/\\]")
 
 
 def _settled(table: Table) -> Table:
@@ -148,8 +146,6 @@ def _factors(table: Table, rows: Mapping[str, Sequence[Row]]) -> tuple[dict[str,
         name = factor_name(header, "scene")
         if any(len(values) > 1 for values in cells.values()):
             notes.append(f"The column {header} is not used, since it differs between the rows of one trial.")
-        elif any(_LOCAL_PATH.match(value) for values in cells.values() for value in values):
-            notes.append(f"The column {header} is not used, since it holds paths.")
         elif not name or name in names:
             notes.append(f"The column {header} is not used. Give it a name of its own to make it a factor.")
         elif levels := table.levels({key: values.pop() for key, values in cells.items() if values}):
@@ -188,3 +184,6 @@ def read_sheet(path: Path) -> tuple[list[Trial], list[str]]:
             f"{count(unscored, 'trial')} without a box will not be scored. Add a column present, with yes or no."
         )
     return [replace(trial, boxes=tuple(boxes[key]), factors=factors[key]) for key, trial in trials.items()], notes
+
+
+SHEET = "trials.csv"  # the file that makes a folder of pictures a labelled set

@@ -1,18 +1,98 @@
-"""The chat-completions protocol, in the dialects of local and hosted servers."""
+"""The chat-completions protocol in the dialects of local and hosted servers, and which settings each refuses."""
 
 import base64
 import json
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
+import msgspec
+from msgspec import Struct
 
 from fovtui.engines.base import EngineFault, Event, Listener, Message, Request
-from fovtui.engines.server.link import RequestFailed
-from fovtui.engines.server.terms import SYSTEM, fields_of
+from fovtui.engines.server.http import RequestFailed
 from fovtui.engines.thinking import KNOWN_TAGS, Splitter
 from fovtui.text import storable
+
+SYSTEM = "system"  # no field, but refused like one: the system prompt then opens the first turn
+_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
+_THINKING = ("chat_template_kwargs", "reasoning_effort", "reasoning_budget_tokens", "thinking_token_budget")
+# Each setting, and the fields that ask for it. The other fields are plumbing, or only turn a penalty off.
+_SETTINGS = {name: (name,) for name in ("temperature", "top_p", "top_k", "min_p", "seed", SYSTEM)} | {
+    "thinking": _THINKING,
+    "grammar": ("grammar", "structured_outputs"),
+}
+
+
+def _optional(request: Request) -> dict[str, Any]:
+    """All that a request can do without. Of two fields that a server will not take together, the earlier stays."""
+    # llama-server holds the whole output to a grammar, so a model that thinks could never begin its answer.
+    budget = 0 if request.grammar else request.thinking_budget
+    fields: dict[str, Any] = {
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "seed": request.seed,
+        "top_k": request.top_k,
+        "min_p": request.min_p,
+        "repeat_penalty": 1.0,
+        "repetition_penalty": 1.0,
+        "presence_penalty": 0.0,
+        "chat_template_kwargs": {"enable_thinking": bool(budget)},
+    }
+    if request.messages[0].role == "system":
+        fields[SYSTEM] = True
+    if request.grammar:
+        fields |= {"grammar": request.grammar, "structured_outputs": {"grammar": request.grammar}}
+    if budget:
+        return fields | {"reasoning_budget_tokens": budget, "thinking_token_budget": budget}
+    return fields | {"reasoning_effort": "none"}
+
+
+def fields_of(request: Request, without: Collection[str], limit: int) -> dict[str, Any]:
+    fields = {name: value for name, value in _optional(request).items() if name not in without}
+    return fields | {_NEWER_LIMIT if _LIMIT in without else _LIMIT: limit}
+
+
+def find_refused(request: Request, refusal: Callable[[set[str]], str | None]) -> dict[str, str]:
+    """Each field that the server refuses, with its words. None, if leaving fields out does not help.
+
+    `refusal` sends the request without some fields. Messages differ between servers and often name no field, or
+    several, so this starts from the bare request and puts the fields back one at a time.
+    """
+    without, refused = set(_optional(request)), {}
+    if words := refusal(without):
+        refused[_LIMIT] = words
+        if refusal(without := without | {_LIMIT}):
+            return {}
+    for name in _optional(request):
+        if words := refusal(without - {name}):
+            refused[name] = words
+        else:
+            without = without - {name}
+    return refused
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is known of how a server treats one searcher's requests."""
+
+    refused: dict[str, str] = field(default_factory=dict)
+    thinks: bool = False  # it was seen to reason
+
+    def not_applied(self, request: Request) -> list[str]:
+        """A setting is lost with the last of its fields, or when the server objects to what one of them means."""
+        lost, sent = set(), _optional(request)
+        for setting, names in _SETTINGS.items():
+            refused = [name for name in names if name in sent and name in self.refused]
+            objects = any(name not in self.refused[name] for name in refused)
+            if refused and (objects or len(refused) == len(sent.keys() & names)):
+                lost.add(setting)
+        if self.thinks and not request.thinking_budget:
+            lost.add("thinking")
+        return sorted(lost)
+
 
 # A streamed token takes about 300 bytes. A server that sends far more is ignoring the limit.
 _BYTES_PER_TOKEN = 2048
@@ -35,7 +115,7 @@ def _message(message: Message) -> dict[str, Any]:
     return {"role": message.role, "content": content}
 
 
-class _Part(BaseModel):
+class _Part(Struct):
     text: str = ""
     thinking: "str | list[_Part]" = ""
 
@@ -44,7 +124,7 @@ def _joined(content: str | list[_Part] | None) -> str:
     return "".join(part.text for part in content) if isinstance(content, list) else content or ""
 
 
-class _Words(BaseModel):
+class _Words(Struct):
     content: str | list[_Part] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
@@ -55,32 +135,38 @@ class _Words(BaseModel):
         return self.reasoning_content or self.reasoning or "".join(_joined(part.thinking) for part in parts)
 
 
-class _Choice(BaseModel):
-    words: _Words | None = Field(None, validation_alias=AliasChoices("delta", "message"))
+class _Choice(Struct):
+    delta: _Words | None = None
+    message: _Words | None = None  # from a server that does not stream
     finish_reason: str | None = None
 
 
-class _Cached(BaseModel):
+class _Cached(Struct):
     cached_tokens: int | None = None
 
 
-_Count = Annotated[int, BeforeValidator(lambda count: count or 0)]  # some servers send null
-
-
-class Usage(BaseModel):
-    prompt_tokens: _Count = 0
-    completion_tokens: _Count = 0
+class Usage(Struct):
+    prompt: int | None = msgspec.field(default=None, name="prompt_tokens")
+    completion: int | None = msgspec.field(default=None, name="completion_tokens")
     prompt_tokens_details: _Cached | None = None
 
+    @property
+    def prompt_tokens(self) -> int:
+        return self.prompt or 0  # some servers send null
 
-class Timings(BaseModel):
+    @property
+    def completion_tokens(self) -> int:
+        return self.completion or 0
+
+
+class Timings(Struct):
     """llama-server's own account. Its prompt time includes the vision encoder."""
 
     prompt_ms: float | None = None
     predicted_ms: float | None = None
 
 
-class _Chunk(BaseModel):
+class _Chunk(Struct):
     choices: list[_Choice] | None = None
     usage: Usage | None = None
     timings: Timings | None = None
@@ -108,8 +194,8 @@ def read_completion(pieces: Iterable[bytes], request: Request, limit: int, liste
                 finish = "length" if usage.completion_tokens >= limit else "stop"
             continue
         try:
-            chunk = _Chunk.model_validate(json.loads(data.decode(errors="replace")))
-        except (ValueError, ValidationError, RecursionError):
+            chunk = msgspec.convert(json.loads(data.decode(errors="replace")), _Chunk, strict=False)
+        except (ValueError, RecursionError):
             raise RequestFailed("its reply was cut short, or is not a chat completion") from None
         if chunk.error:
             code = chunk.error.get("code") if isinstance(chunk.error, dict) else None
@@ -118,7 +204,7 @@ def read_completion(pieces: Iterable[bytes], request: Request, limit: int, liste
             )
         usage, timings = chunk.usage or usage, chunk.timings or timings
         for choice in (chunk.choices or [])[:1]:
-            finish, words = choice.finish_reason or finish, choice.words or _Words()
+            finish, words = choice.finish_reason or finish, choice.delta or choice.message or _Words()
             if thought := words.thought:
                 thoughts.append(thought)
                 listen(Event("reasoning", thought))

@@ -1,21 +1,17 @@
 """The classic search displays, after Wolfe, Palmer and Horowitz (2010): items jittered in a 5×5 grid."""
 
-import json
 import random
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from PIL import Image
 
-from fovtui.hashing import key_of, seed_of
+from fovtui.hashing import seed_of
 from fovtui.search.frame import HEIGHT, WIDTH, Box
-from fovtui.stimuli.generated.recipes import PREFIX
-from fovtui.stimuli.ordering import shuffled
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.drawn.recipe import Recipe
+from fovtui.stimuli.trial import Trial, shuffled
 
-# Part of every display's identity. Raise it with any change to what is drawn.
-EDITION = 1
 SET_SIZES, USUAL_SET_SIZES = range(1, 25), (3, 6, 12, 18)
 
 BACKGROUND, RED, GREEN, WHITE = (32, 32, 32), (255, 0, 0), (0, 200, 0), (255, 255, 255)
@@ -71,25 +67,15 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ClassicRecipe:
+class ClassicRecipe(Recipe):
     display: str
     seed: int | str
     number: int
     present: bool
     set_size: int
 
-    @property
-    def picture(self) -> str:
-        return key_of(EDITION, *astuple(self))
-
-    @classmethod
-    def parse(cls, source: str) -> Self | None:
-        """The recipe in a trial's source, or None if this version cannot draw it."""
-        try:
-            recipe = cls(*json.loads(source.removeprefix(PREFIX)))
-            return recipe if recipe.display in DISPLAYS and recipe.set_size in SET_SIZES else None
-        except (ValueError, TypeError):
-            return None
+    def drawable(self) -> bool:
+        return self.display in DISPLAYS and self.set_size in SET_SIZES
 
     def items(self) -> list[Item]:
         """The first is the target, or the distractor in its place. Nothing else depends on `present`."""
@@ -114,12 +100,12 @@ class ClassicRecipe:
     def trial(self) -> Trial:
         first = self.items()[0]
         return Trial(
-            image=f"scene-{self.picture[:8]}.png",
+            image=self.image,
             target=DISPLAYS[self.display].target_name,
             present=self.present,
             boxes=(Box(*map(float, (first.x, first.y, *first.mask.size))),) if self.present else (),
             picture=self.picture,
-            source=PREFIX + json.dumps(astuple(self)),
+            source=self.source,
             factors={"display": self.display, "set_size": self.set_size},
         )
 

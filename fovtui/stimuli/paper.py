@@ -13,8 +13,7 @@ import platformdirs
 from fovtui.errors import InputError
 from fovtui.files import bundled
 from fovtui.search.frame import Box
-from fovtui.stimuli.ordering import mixed
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import Trial, mixed
 
 PULL = "Run `fovtui scenes pull paper`"
 

@@ -1,1 +1,0 @@
-"""The paper's trials, from COCO-Search18."""

@@ -1,0 +1,1 @@
+"""The files of labelling tools, as sets of trials."""

@@ -1,1 +1,0 @@
-"""Sets that users bring."""
