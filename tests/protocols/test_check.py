@@ -254,6 +254,7 @@ def test_the_plan_is_the_same_whatever_the_answers_but_for_a_useless_first_try()
     with Budget(3600, threading.Event(), lambda doing: None) as budget:
         answers = ask(model, pictures, budget)
     assert (len(answers.existence), len(answers.localization), len(model.engine.requests)) == (54, 27, 85)
+    assert {request.max_tokens for request in model.engine.requests if not request.grammar} == {48}
 
 
 @pytest.mark.parametrize(("pictures", "each"), [(1, 18), (2, 9), (2, 18), (11, 18), (20, 3), (3, 1), (8, 1), (48, 1)])

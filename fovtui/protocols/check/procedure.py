@@ -41,6 +41,7 @@ _QUESTIONS_SHARE = 2 / 3
 _EPISODES, _STEPS = 8, 6
 _PRESENT_TO_ABSENT = 3  # giving up takes about four times as many looks as finding
 _UNAIDED_TRIES = 2
+_UNAIDED_TOKENS = 48  # a model that rambles would spend the time on a few answers
 _POLL_SECONDS = 0.05
 
 
@@ -240,7 +241,9 @@ def ask(model: PromptedModel, pictures: Sequence[Sequence[Trial]], budget: Budge
         # A model that has needed the grammar every time gets it at once, which halves the asking.
         needed = needed_grammar[question]
         unaided = len(needed) < _UNAIDED_TRIES or not all(needed)
-        said, detail = model.ask(trial, question, budget.listen, budget.over, unaided=unaided)
+        said, detail = model.ask(
+            trial, question, budget.listen, budget.over, unaided_tokens=_UNAIDED_TOKENS if unaided else 0
+        )
         if "error" in detail:
             budget.faults.append(detail["error"])
         else:

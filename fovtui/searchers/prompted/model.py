@@ -74,9 +74,9 @@ class PromptedModel(Model):
         listen: Listener = ignore,
         cancel: threading.Event | None = None,
         *,
-        unaided: bool = True,
+        unaided_tokens: int | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """A one-shot question about the sharp scene. Without `unaided`, the first try, with no grammar, is left out.
+        """A one-shot question about the sharp scene. `unaided_tokens` limits the first try, which has no grammar.
 
         Returns yes or no, or the `Pair` as it was written, or None for a reply that cannot be read; and the detail to
         store. That has an `error` if the engine failed or the reply was empty, neither of which is a wrong answer.
@@ -86,8 +86,10 @@ class PromptedModel(Model):
         # One answer serves every temperature of a sweep, so it must not depend on which came first.
         settings, messages = replace(self.settings, temperature=Settings.temperature), (self.question(trial, name),)
         replies: list[dict[str, Any]] = []
-        for constraint in (None, grammar) if unaided else (grammar,):
+        for constraint in (grammar,) if unaided_tokens == 0 else (None, grammar):
             request = settings.request(messages, seed_of(0, trial.key, name, 1 if constraint else 0), constraint)
+            if unaided_tokens and not constraint:
+                request = replace(request, max_tokens=min(request.max_tokens, unaided_tokens))
             try:
                 reply = self.engine.reply(request, listen, cancel)
             except EngineFault as error:
