@@ -96,3 +96,9 @@ def test_the_tutorial_prints_what_it_shows(quick_cli):
             elif "smolvlm-500m" not in arguments:  # it would be downloaded; its options are checked above
                 printed = quick_cli(command, *arguments).out
     assert all(Path(name).exists() for name in ("pilot.html", "tables/episodes.csv", "scanpaths.png"))
+
+
+def test_help_loads_no_slow_library(cli):
+    imported = cli("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert " typer\n" in imported
+    assert not re.findall(r" (numpy|PIL|sqlite3|httpx|textual)\n", imported)

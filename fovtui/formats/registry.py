@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fovtui.formats.sources import Source
+if TYPE_CHECKING:
+    from fovtui.formats.sources import Source
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Format:
 
     name: str  # as `export --format` takes it
     summary: str
-    recognises: Callable[[Source], bool] | None = None
+    recognises: Callable[["Source"], bool] | None = None
     reader: str | None = None  # (Source) -> Iterator[Incoming]
     writer: str | None = None  # (Study, Export) -> Written
     suffix: str | None = None  # an output with this ending is written in this format

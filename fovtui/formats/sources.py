@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 
 from fovtui.errors import InputError
 from fovtui.files import open_json
-from fovtui.stimuli.images import SUFFIXES
-from fovtui.stimuli.trial import Trial
+from fovtui.stimuli.trial import SUFFIXES, Trial
 from fovtui.study.contents import Incoming, contents_of_file
 from fovtui.study.store import is_database
 

@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.files import require_file
-from fovtui.search.foveation import Scene
 from fovtui.search.frame import HEIGHT, WIDTH, Box
 from fovtui.stimuli import paper
 from fovtui.stimuli.drawn.classic import ClassicRecipe
@@ -27,10 +26,11 @@ from fovtui.stimuli.drawn.objects import ObjectsRecipe
 from fovtui.stimuli.drawn.recipe import is_recipe
 from fovtui.stimuli.trial import Trial
 
+if TYPE_CHECKING:
+    from fovtui.search.foveation import Scene
+
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 500_000_000
-_SUFFIXES = "jpg jpeg jfif png webp tif tiff bmp gif avif heic heif ppm pgm"
-SUFFIXES = tuple(f".{suffix}" for suffix in _SUFFIXES.split())
 
 # Pillow's other readers are rarely wanted, and one of them starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
@@ -221,10 +221,10 @@ def load_frame(path: Path | str) -> Image.Image:
 
 _opening = threading.Lock()
 # Scenes that have left the cache, for as long as an episode holds them.
-_in_use: WeakValueDictionary[tuple[str, str], Scene] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[str, str], "Scene"] = WeakValueDictionary()
 
 
-def open_scene(trial: Trial) -> Scene:
+def open_scene(trial: Trial) -> "Scene":
     """The trial's scene. The last three are kept with their blurred layers, and threads share them."""
     if not trial.picture or not trial.source:
         raise FovtuiError(
@@ -236,12 +236,14 @@ def open_scene(trial: Trial) -> Scene:
 
 
 @lru_cache(maxsize=3)
-def _recent(picture: str, source: str, pixels: str | None) -> Scene:
+def _recent(picture: str, source: str, pixels: str | None) -> "Scene":
     scene = _in_use[picture, source] = _in_use.get((picture, source)) or _scene(picture, source, pixels)
     return scene
 
 
-def _scene(picture: str, source: str, pixels: str | None) -> Scene:
+def _scene(picture: str, source: str, pixels: str | None) -> "Scene":
+    from fovtui.search.foveation import Scene  # with NumPy, which a list of scenes does not need
+
     if is_recipe(source):
         recipe = ObjectsRecipe.parse(source) or ClassicRecipe.parse(source)
         if not recipe or recipe.picture != picture:

@@ -15,11 +15,11 @@ from fovtui.stimuli.drawn import classic, objects
 from fovtui.stimuli.drawn.classic import ClassicRecipe
 from fovtui.stimuli.drawn.objects import OBJECTS, ObjectsRecipe
 from fovtui.stimuli.drawn.table import CREDIT, catalog
-from fovtui.stimuli.images import SUFFIXES, PictureFile, inspect, inspect_all
+from fovtui.stimuli.images import PictureFile, inspect, inspect_all
 from fovtui.stimuli.labels.folders import are_parts, is_label_file, label_files
 from fovtui.stimuli.labels.trials import make_trials
 from fovtui.stimuli.scene_list import SHEET, read_sheet
-from fovtui.stimuli.trial import Trial, image_name, mixed, target_name
+from fovtui.stimuli.trial import SUFFIXES, Trial, image_name, mixed, target_name
 from fovtui.text import count
 
 PAPER = "paper"

@@ -76,6 +76,8 @@ def is_correct(judgement: Judgement | None) -> bool | None:
 
 
 MAX_TARGET_LENGTH = 200
+_SUFFIXES = "jpg jpeg jfif png webp tif tiff bmp gif avif heic heif ppm pgm"
+SUFFIXES = tuple(f".{suffix}" for suffix in _SUFFIXES.split())  # of picture files
 
 
 @lru_cache(maxsize=1024)

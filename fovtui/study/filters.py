@@ -69,12 +69,13 @@ def selection_sql(study: Study, selection: Selection) -> tuple[str, list[object]
             values += allowed
     if not selection.hidden and study.query("SELECT 1 FROM searchers WHERE hidden"):
         clauses.append("episodes.searcher_id NOT IN (SELECT id FROM searchers WHERE hidden)")
-    if selection.words:
-        define_functions(study)
     for clause, parameters in word_clauses(selection.words, searcher_labels(study) if selection.words else {}):
         clauses.append(clause)
         values += parameters
-    return " AND ".join(clauses), values
+    where = " AND ".join(clauses)
+    if _JUDGEMENT in where:
+        define_functions(study)
+    return where, values
 
 
 def define_functions(study: Study) -> None:

@@ -21,11 +21,10 @@ from msgspec import Meta, Struct
 from fovtui.errors import InputError
 from fovtui.files import MAX_JSON_BYTES, check_size, read_json, read_text, refuse
 from fovtui.search.frame import Box
-from fovtui.stimuli.images import SUFFIXES
 from fovtui.stimuli.labels.folders import YOLO_NAMES, siblings, yolo_names
 from fovtui.stimuli.labels.trials import Label, LabelFile, Labelled, enclosing
 from fovtui.stimuli.tables import MAX_CSV_BYTES, read_table
-from fovtui.stimuli.trial import target_name
+from fovtui.stimuli.trial import SUFFIXES, target_name
 
 _Id = int | str
 _Side = Annotated[float, Meta(ge=0)] | None
