@@ -18,7 +18,9 @@ from fovtui.study.store import Study
 from fovtui.study.write import add_records
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted(
+    page for place in ("*.md", "docs/*.md", "benchmarks/*.md", "fovtui/**/*.md") for page in ROOT.glob(place)
+)
 
 
 def blocks(page, language):
@@ -30,7 +32,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_commands_use_real_options_and_links_lead_somewhere(page):
     program = typer.main.get_command(build())
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():

@@ -1,5 +1,6 @@
--- Study format 2. docs/formats.md describes it. A change needs a new version and a tested migration.
+-- Study format 2. A change needs a new version and a tested migration.
 
+-- `key` is a hash of all that keeps groups apart. `label` names one in reports, and `hidden` keeps it out of them.
 CREATE TABLE IF NOT EXISTS searchers (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -11,6 +12,7 @@ CREATE TABLE IF NOT EXISTS searchers (
 );
 CREATE UNIQUE INDEX IF NOT EXISTS searchers_by_label ON searchers (label);
 
+-- `picture` identifies the picture, and `source` is its path or recipe. Scanpaths imported without scenes have neither.
 CREATE TABLE IF NOT EXISTS trials (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -26,6 +28,7 @@ CREATE TABLE IF NOT EXISTS trials (
 );
 CREATE INDEX IF NOT EXISTS trials_by_name ON trials (image, target);
 
+-- Versions, device and display, which do not split groups.
 CREATE TABLE IF NOT EXISTS provenances (
     id INTEGER PRIMARY KEY,
     facts TEXT NOT NULL UNIQUE  -- JSON
@@ -71,6 +74,7 @@ CREATE TABLE IF NOT EXISTS steps (
     PRIMARY KEY (episode_id, number)
 );
 
+-- To the one-shot questions: `existence` fills `yes`, and `localization` fills `x` and `y`.
 CREATE TABLE IF NOT EXISTS answers (
     searcher_id INTEGER NOT NULL REFERENCES searchers,
     trial_id INTEGER NOT NULL REFERENCES trials,
@@ -98,7 +102,8 @@ CREATE TABLE IF NOT EXISTS sightings (
     PRIMARY KEY (participant, picture)
 );
 
--- Study-wide facts, such as the pilot's design and the shards that were run.
+-- Study-wide facts: `pilot` is the pilot's design, `shard:<design>:<I>` a shard that was run, and `corrected:<trial>` a
+-- trial's earlier boxes. Those that begin with `local:` may hold paths and addresses, and are never exported or imported.
 CREATE TABLE IF NOT EXISTS notes (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL  -- JSON
