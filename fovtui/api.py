@@ -1,19 +1,22 @@
 """The Python API, which `import fovtui` offers. docs/api.md has examples."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from fovtui.errors import InputError
+from fovtui.errors import FovtuiError, InputError
 from fovtui.search.conditions import ON_SCREEN_DEFAULT, parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import Point
 from fovtui.searchers.function import Decide, FunctionSearcher
+from fovtui.searchers.identity import Identity
 from fovtui.stimuli.images import load_frame
+from fovtui.study.searchers import read_searchers
 from fovtui.study.store import Study
 from fovtui.text import count, with_flags
 
@@ -24,6 +27,16 @@ if TYPE_CHECKING:
     from fovtui.reporting.report import Report
 
 StrPath = str | PathLike[str]
+
+
+@contextmanager
+def _named_as_arguments() -> Iterator[None]:
+    """An error names a setting as ⟨name⟩, which a caller knows as an argument."""
+    try:
+        yield
+    except FovtuiError as error:
+        error.args = (str(error).replace("⟨", "`").replace("⟩", "`"),)
+        raise
 
 
 def scene(picture: StrPath) -> Scene:
@@ -41,6 +54,7 @@ def glimpse(
     return (picture if isinstance(picture, Scene) else scene(picture)).render(condition, Point.from_fractions(*at))
 
 
+@_named_as_arguments()
 def run(
     searcher: Decide,
     name: str,
@@ -70,9 +84,20 @@ def run(
     with Study(Path(study)) as opened:
         if not resume:
             check_same_searcher(opened, function, planned.trials)
+        _warn_of_namesakes(opened, function.identity)
         return _start(planned, opened)
 
 
+def _warn_of_namesakes(study: Study, new: Identity) -> None:
+    """A setting that was left out by mistake would have every episode made again."""
+    stored = read_searchers(study).values()
+    for old in () if new in stored else stored:
+        if old.name == new.name and old.kind == new.kind and old.settings.items() > new.settings.items():
+            advice = f"To extend that one instead, pass settings={old.settings!r}."
+            warnings.warn(f"This begins a new group, beside {old.label}. {advice}", stacklevel=4)
+
+
+@_named_as_arguments()
 def run_design(design: StrPath, study: StrPath | None = None) -> int:
     """Run a design file, as `fovtui run` does, and return how many episodes were new."""
     from fovtui.protocols.design import read_design
@@ -81,7 +106,7 @@ def run_design(design: StrPath, study: StrPath | None = None) -> int:
     with Run(read_design(Path(design))) as planned:
         planned.find_models()
         for note in planned.notes:
-            warnings.warn(with_flags(note), stacklevel=2)
+            warnings.warn(with_flags(note), stacklevel=3)
         with Study(Path(study or planned.design.run.get("study", "fovtui.db"))) as opened:
             return _start(planned, opened)
 
@@ -95,10 +120,11 @@ def _start(planned: "Run", study: Study) -> int:
 
     result = planned.start(study, Warns())
     if result.failed:
-        warnings.warn(f"{count(result.failed, 'episode')} failed. The study holds the reasons.", stacklevel=3)
+        warnings.warn(f"{count(result.failed, 'episode')} failed. The study holds the reasons.", stacklevel=4)
     return result.made
 
 
+@_named_as_arguments()
 def tables(
     study: StrPath = "fovtui.db", *, searchers: Sequence[str] = (), conditions: Sequence[str] = (), all: bool = False
 ) -> dict[str, "pd.DataFrame"]:
@@ -109,6 +135,7 @@ def tables(
         return exporter.tables(opened, _listed(searchers), _listed(conditions), everything=all)
 
 
+@_named_as_arguments()
 def report(study: StrPath = "fovtui.db", **options: Any) -> "Report":
     """The analysis. Options are those of `fovtui report`, such as searcher, condition, by, field and all."""
     from fovtui.reporting.report import build_report

@@ -64,6 +64,8 @@ class Option:
             return None
         if self.kind is bool:
             return given
+        if not text and self.name == "model":
+            raise InputError("⟨model⟩ is empty. Give a name from `fovtui models list`, or a path.")
         if self.kind is Path:
             return user_path(text)
         try:
@@ -230,6 +232,8 @@ class ModelOptions(GroupOptions):
             )
         if self.thinking is False and self.thinking_budget:
             raise InputError("⟨thinking_budget⟩ contradicts ⟨no_thinking⟩. Leave one of them out.")
+        if self.server and self.grammar and (self.thinking or self.thinking_budget):
+            raise InputError("A server may hold the thinking to the grammar too. Leave out ⟨grammar⟩ or ⟨thinking⟩.")
 
 
 MODEL_OPTIONS = ModelOptions.declared()

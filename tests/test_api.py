@@ -112,3 +112,15 @@ def test_failed_episodes_are_warned_of_and_can_be_run_again(tmp_path):
         assert [run(), run()] == [1, 0]
     assert run(retry_failed=True) == 1
     assert list(fovtui.tables(tmp_path / "a.db", all=True)["episodes"].outcome) == ["absent"]
+
+
+def test_leaving_out_a_setting_is_warned_of_and_errors_name_arguments(tmp_path):
+    study, small = tmp_path / "fovtui.db", {"seeds": 1, "limit": 2}
+    fovtui.run(wanderer, "w", study, settings={"code_sha256": "ab"}, **small)
+    with pytest.warns(UserWarning, match="new group, beside w.*'code_sha256': 'ab'") as caught:
+        assert fovtui.run(wanderer, "w", study, **small) == 2
+    assert caught[0].filename == __file__
+    with pytest.raises(fovtui.FovtuiError, match="`seeds` takes"):
+        fovtui.run(wanderer, "w", study, seeds=0)
+    names = fovtui.tables(study)["episodes"].searcher.unique()
+    assert len(fovtui.report(study, searcher=names, condition={"gist-16"}).groups) == 2

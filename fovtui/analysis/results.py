@@ -27,7 +27,7 @@ from fovtui.analysis.mixed import fit_mixed_models
 from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
 from fovtui.errors import InputError
 from fovtui.formats.coco_search18.reference import adopt_reference
-from fovtui.options import ReportOptions, as_list
+from fovtui.options import ReportOptions
 from fovtui.search.episode import STUCK_LOOKS
 from fovtui.study.filters import named_searchers
 from fovtui.study.participants import read_participants
@@ -143,7 +143,8 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
     elif scenes is not None:
         wanted, given["target"], given["scenes"] = scenes.trials, scenes.target, scenes.name
     for name in "searcher", "condition", "by":
-        given[name] = as_list(given.get(name) or ())
+        names = given.get(name)
+        given[name] = [] if names is None else [names] if isinstance(names, str) else list(names)
     options = ReportOptions(**given)
     wanted = wanted and as_stored(study, wanted, to_store=False)
     adopt_reference(study, wanted or ())
@@ -307,9 +308,14 @@ def explain_blanks(group: Group, row: Row) -> Iterator[str]:
 
 
 def why_unboxed(group: Group, row: Row) -> str | None:
-    if row["tfp_curve"] and (unboxed := int((~group.present["boxed"]).sum())):
-        return f"Finding measures leave out {unboxed:,} of the present episodes: their trials have no target box."
-    return None
+    unboxed, reasons = int((~group.present["boxed"]).sum()), []
+    if unboxed and row["tfp_curve"]:
+        reasons.append(
+            f"Finding measures leave out {unboxed:,} of the present episodes: their trials have no target box."
+        )
+    if unboxed and row["accuracy"] is not None and group.identity.kind != "eye-tracker":
+        reasons.append("Where a trial has no box, accuracy counts a FOUND as right wherever it points.")
+    return " ".join(reasons) or None
 
 
 def why_uncompared(group: Group, row: Row, chosen: str | None) -> str | None:

@@ -32,7 +32,7 @@ def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> Non
 def confirm(what: str, yes: bool) -> None:
     """Before something that cannot be undone."""
     if not yes and not sys.stdin.isatty():
-        raise InputError(f"To {what} cannot be undone. Pass --yes to go ahead.")
+        raise InputError(f"This would {what}, and cannot be undone. Pass --yes to go ahead.")
     if not yes:
         typer.confirm(printable(f"Really {what}? This cannot be undone."), abort=True, err=True)
 

@@ -145,7 +145,10 @@ def _values(table: Values, options: dict[str, Option], folder: Path, where: str,
         if name in values:
             raise InputError(f"{where} has `{key}` twice, in two spellings. Keep one.")
         option, listed = options[name], options[name].many or name in _SEARCHER
-        parsed = [option.parse(each) for each in (as_list(written) if listed and written != [] else [written])]
+        given = as_list(written)
+        if not given or (len(given) > 1 and not listed):
+            given = [written]  # which `parse` refuses
+        parsed = [option.parse(each) for each in given]
         if option.kind is Path:
             parsed = [folder / each for each in parsed]
         elif name == "scenes" and not built_in(parsed[0], folder):

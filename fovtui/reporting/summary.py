@@ -33,6 +33,8 @@ def opening(report: Results) -> list[str]:
             return [f"No episode of this study is on the trials of {one_line(report.settings.scenes)}."]
         if report.settings.searcher and report.settings.condition:
             return ["No finished episode has both that searcher and that condition."]
+        if report.settings.condition:
+            return ["No finished episode has that condition, unless its group is hidden."]
         return ["The study has no finished episodes to measure. Record some with watch, play or run, or import some."]
     answered = {
         group.searcher
@@ -237,6 +239,8 @@ def facts(report: Results) -> list[str]:
     mishaps = ", ".join(f"{total:,} {text}" for text, total in totals.items() if total)
     episodes = count(sum(len(group.attempted) for group in groups), "episode")
     lines = [f"{episodes} in {count(len(groups), 'group')}" + (f": {mishaps}." if mishaps else ".")]
+    if interrupted := sum(row["n_interrupted"] for row in rows):
+        lines.append(f"Left out: {count(interrupted, 'interrupted episode')}.")
     if narrowed := [*settings.searcher, *settings.condition, *filter(None, (settings.scenes, settings.target))]:
         lines.append(f"Narrowed to {listed(narrowed)}.")
     if settings.found_fixation != "moved":

@@ -75,6 +75,11 @@ def _facts(identity: Identity) -> dict[str, Any]:
     return {"kind": identity.kind, "name": identity.name} | identity.settings
 
 
+def _value(facts: dict[str, Any], name: str) -> Any:
+    """As the user would type it."""
+    return "all" if name == "memory" and facts.get(name, 0) is None else facts.get(name)
+
+
 def _differing(identities: Collection[Identity]) -> list[str]:
     facts = [_facts(identity) for identity in identities]
     names = sorted({name for fact in facts for name in fact})
@@ -83,7 +88,7 @@ def _differing(identities: Collection[Identity]) -> list[str]:
 
 def differences(one: Identity, other: Identity) -> dict[str, tuple[Any, Any]]:
     """Both values of each setting in which they differ."""
-    return {name: (_facts(one).get(name), _facts(other).get(name)) for name in _differing([one, other])}
+    return {name: (_value(_facts(one), name), _value(_facts(other), name)) for name in _differing([one, other])}
 
 
 def label_among(identity: Identity, rivals: Collection[Identity], stem: str, *, in_full: bool = False) -> str:
@@ -100,7 +105,7 @@ def label_among(identity: Identity, rivals: Collection[Identity], stem: str, *, 
             if in_full or identity.prompt_name != BUILT_IN_PROMPT:
                 shown.append(f"prompt={identity.prompt_name}")
         elif (in_full or name in facts) and name not in shown:
-            shown.append(f"{name.removesuffix('_sha256')}={short(facts.get(name))}")
+            shown.append(f"{name.removesuffix('_sha256')}={short(_value(facts, name))}")
     return f"{stem} ({', '.join(shown)})" if shown else stem
 
 
@@ -108,7 +113,7 @@ def labels(identities: Iterable[Identity]) -> dict[str, str]:
     """A distinct label for each identity's key: its name, and the settings in which it differs from its namesakes.
 
     >>> sorted(labels([Identity("m", "model", {"memory": k, "top_k": 20}) for k in (3, None)]).values())
-    ['m (memory=3)', 'm (memory=none)']
+    ['m (memory=3)', 'm (memory=all)']
     """
     namesakes: dict[str, dict[str, Identity]] = defaultdict(dict)
     for identity in identities:

@@ -97,8 +97,6 @@ def _served(origin: Origin, cancel: threading.Event | None) -> tuple[str, Engine
 
     options = origin.options
     settings = Settings.of(options, read_prompts(options.prompt))
-    if settings.thinking and options.grammar:
-        raise InputError("A server may hold the thinking to the grammar too. Leave out ⟨grammar⟩ or ⟨thinking⟩.")
     opening = Message("system", settings.prompts.system) if settings.prompts.system else Message("user", "")
     usual = settings.request((opening,), 0, settings.coordinates.directive_grammar if settings.grammar else None)
     engine = ServerEngine(

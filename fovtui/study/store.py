@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.hashing import canonical
-from fovtui.searchers.identity import labels
+from fovtui.searchers.identity import Identity, labels
 from fovtui.study.searchers import HAS_EPISODES, searchers_where
 
 FORMAT_VERSION = 2
@@ -74,9 +74,9 @@ class Study:
             raise InputError(
                 f"{self.path} has study format {version}, and this fovtui reads up to {FORMAT_VERSION}. Upgrade fovtui."
             )
-        elif version < FORMAT_VERSION and in_place:
+        elif (outdated := version < FORMAT_VERSION or _labelled_by_path(self._db)) and in_place:
             migrate(self._db)
-        elif version < FORMAT_VERSION:
+        elif outdated:
             with closing(self._db) as original:
                 self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False)  # a temporary file
                 original.backup(self._db)
@@ -158,20 +158,34 @@ _FORMAT_2 = (
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """In one transaction, so that a crash leaves format 1."""
+    """In one transaction, so that a crash leaves the study as it was."""
     with db:
         db.execute("BEGIN IMMEDIATE")
-        if db.execute("PRAGMA user_version").fetchone() != (1,):  # another process came first
-            return
-        for statement in _FORMAT_2:
-            db.execute(statement)
-        _keep_labels(db)
+        if db.execute("PRAGMA user_version").fetchone() == (1,):  # unless another process came first
+            for statement in _FORMAT_2:
+                db.execute(statement)
+            _keep_labels(db)
+        for searcher in _labelled_by_path(db):
+            label = str(searcher.label).replace(searcher.name, searcher.short_name)
+            if db.execute("SELECT 1 FROM searchers WHERE label = ?", [label]).fetchone():
+                label += f" #{searcher.key[:6]}"
+            db.execute("UPDATE searchers SET label = ? WHERE key = ?", (label, searcher.key))
+
+
+def _labelled_by_path(db: sqlite3.Connection) -> list[Identity]:
+    """0.2.0 put a served model's whole path into its label, and cut it short in each export."""
+    named = searchers_where(db, "kind = 'model' AND instr(label, name)").values()
+    return [searcher for searcher in named if searcher.short_name != searcher.name]
 
 
 def _keep_labels(db: sqlite3.Connection) -> None:
-    """Format 1 worked labels out on each reading. Searchers that had finished no episode did not lengthen others'."""
+    """Format 1 worked labels out on each reading. Searchers that had finished no episode did not lengthen others'.
+
+    It wrote a full memory as `none`.
+    """
     finished = "EXISTS (SELECT 1 FROM episodes WHERE searcher_id = searchers.id AND outcome != 'interrupted')"
     short = labels(searchers_where(db, finished).values())
     every = labels(searchers_where(db, HAS_EPISODES).values())
     shown = {key: f"{label} #{key[:6]}" if label in short.values() else label for key, label in every.items()} | short
-    db.executemany("UPDATE searchers SET label = ?2 WHERE key = ?1", shown.items())
+    for key, label in shown.items():
+        db.execute("UPDATE searchers SET label = ? WHERE key = ?", (label.replace("memory=all", "memory=none"), key))

@@ -139,7 +139,7 @@ def test_each_searcher_has_its_own_options_and_nothing_is_printed(study, capsys)
             assert run.start(study, heard := Heard()).made == 24
     assert [report.partition(" episodes")[0] for report in heard.reports[::2]] == [
         "served (memory=1): 12",
-        "served (memory=none, temperature=0.6): 6",
+        "served (memory=all, temperature=0.6): 6",
         "random: 6",
     ]
     settings = [record.searcher.settings for record in read_records(study)]

@@ -148,3 +148,23 @@ def test_a_folder_keeps_its_labels_for_a_target_that_they_have(tmp_path):
     unlabelled = load_set(str(tmp_path), "mug")
     assert [trial.present for trial in unlabelled.trials] == [None]
     assert "not scored" in unlabelled.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value", "cause"),
+    [
+        ("images", "id", "1", "id 1 is that of both"),
+        ("categories", "id", 2, "id 2 is that of both"),
+        ("annotations", "image_id", "0.5", "no annotation's image_id"),
+    ],
+)
+def test_coco_ids_that_would_mislabel_a_picture_are_refused(folder, part, key, value, cause):
+    instances(folder, [(0, 1, [10, 10, 100, 100]), (1, 2, [10, 10, 100, 100])])
+    content = json.loads((path := folder / "instances.json").read_text(encoding="utf-8"))
+    content["annotations"] = [content["annotations"][0] | {"iscrowd": None}]
+    path.write_text(json.dumps(content), encoding="utf-8")
+    assert load_set(f"{path}:all").trials[0].present
+    content[part][0][key] = value
+    path.write_text(json.dumps(content), encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        load_set(str(path))

@@ -89,3 +89,15 @@ def test_a_label_stays_when_namesakes_arrive(study):
     add_records(study, [replace(first, searcher=Identity("m", "model", settings)) for settings in ({"memory": 3}, {})])
     labelled = list(searcher_labels(study).values())
     assert labelled == ["m", "m (memory=3)", "m (memory=none)"]
+
+
+@pytest.mark.parametrize("upgrade", [True, False])
+def test_a_label_that_holds_a_served_models_path_is_cut_to_the_files_name(study, upgrade):
+    for name in "/a/m.gguf", "/b/m.gguf":
+        add_records(
+            study, [Record(Identity(name, "model"), "sharp", Trial("a.png", "cup"), "0", Episode(outcome="cap"))]
+        )
+    study.query("UPDATE searchers SET label = name")
+    with store.Study(study.path, upgrade=upgrade) as opened:
+        assert list(searcher_labels(opened).values()) == ["m.gguf", f"m.gguf #{Identity(name, 'model').key[:6]}"]
+    assert ("/a/m.gguf" in searcher_labels(study).values()) is not upgrade

@@ -10,7 +10,7 @@ import typer
 
 from fovtui.cli.options import takes
 from fovtui.cli.output import StatusLine, progress_display, say
-from fovtui.options import MODEL, MODEL_OPTIONS, CheckOptions, ModelOptions, Values
+from fovtui.options import MODEL_OPTIONS, CheckOptions, ModelOptions, Values
 from fovtui.text import printable, with_flags
 
 _MARGIN = 14
@@ -38,7 +38,12 @@ def _laid_out(topic: str, lines: tuple[str, ...]) -> str:
 def check(
     typed: Values,
     model_options: Values,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL.help)],
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="A catalog name, owner/repo[:QUANT], a .gguf file or its folder, or a served name."
+        ),
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as one JSON object.")] = False,
 ) -> None:
     """Find out in minutes whether a model can do the task, and how fast."""

@@ -99,7 +99,7 @@ def rename(
 
 @app.command()
 def hide(context: typer.Context, label: LabelArgument, study: StudyOption = DEFAULT_STUDY) -> None:
-    """Leave a group out of reports and exports. Nothing is deleted."""
+    """Leave a group out of reports and exports. `export --all` and JSON Lines still hold it."""
     from fovtui.study.groups import set_hidden
 
     with open_existing(context, study) as opened:

@@ -167,12 +167,16 @@ def examine(model: Model, scenes: SceneSet, options: CheckOptions, budget: Budge
     yield findings.episodes(searches)
     yield findings.speed(searches, estimate)
     if budget.faults:
-        advice.append(f"{len(budget.faults)} of its replies or episodes failed. The last: {budget.faults[-1]}")
+        advice.append(
+            f"Failures, with those that were tried again: {len(budget.faults)}. The last: {budget.faults[-1]}"
+        )
     more = "Use more labelled trials, both present and absent (⟨scenes⟩, ⟨limit⟩)."
     if not scored:
         more = "These scenes have no labels. Use labelled ones, such as the built-in set."
     elif budget.ran_short:
         more = "Allow more ⟨minutes⟩."
+    elif unfinished := sum(not record.episode.outcome for record in searches.records):
+        more = f"{unfinished} of its episodes had no answer after {_STEPS} glimpses. `fovtui run` lets them go on."
     found = verdict_on(f"On the {scenes.name} scenes, {model.identity.name}", table, to_pass, advice, more)
     yield replace(found, facts=found.facts | {"scenes": scenes.name})
 

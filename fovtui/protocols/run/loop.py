@@ -328,6 +328,7 @@ def check_same_searcher(study: Study, searcher: Searcher, trials: Sequence[Trial
         if (now.fixations, now.outcome, now.found) != (was.fixations, was.outcome, was.found):
             raise InputError(
                 f"This function does not repeat episode {record.id} of {label}, and cannot join it. {advice}"
+                " A function repeats itself if it takes its chance from turn.seed."
             )
         if (checked := checked + 1) == _REPEATED:
             return

@@ -190,7 +190,8 @@ def do_work(
                     under_way()
                 if isinstance(made, Record) and not keep_going:
                     streak.note(task, made)
-                    if cornered_trials(study, made.searcher) >= _CORNERED_TRIALS:
+                    pointed = made.episode.found or made.episode.fixations[1:]
+                    if pointed and cornered_trials(study, made.searcher) >= _CORNERED_TRIALS:
                         note = corner_note(work.title, made.searcher)
                         raise FovtuiError(f"{note} The run stopped. If it does mean that corner, pass ⟨keep_going⟩.")
     except (FovtuiError, Cancelled, KeyboardInterrupt):

@@ -45,7 +45,7 @@ class _CocoAnnotation(Struct):
     image_id: _Id
     category_id: _Id
     bbox: tuple[float, float, float, float]
-    iscrowd: bool = False
+    iscrowd: bool | None = None
     attributes: _CvatAttributes | None = None
 
 
@@ -66,7 +66,19 @@ def _coco(path: Path, data: dict[str, Any]) -> LabelFile:
     pictures = {
         str(image.id): Labelled(image.file_name, _size(image.width, image.height)) for image in instances.images
     }
-    problems = []
+    problems = [
+        f"the id {image.id} is that of both {image.file_name} and {pictures[str(image.id)].name}"
+        for image in instances.images
+        if pictures[str(image.id)].name != image.file_name
+    ]
+    problems += [
+        f"the id {category.id} is that of both {category.name} and {names[str(category.id)]}"
+        for category in instances.categories
+        if names[str(category.id)] != target_name(str(category.name))
+    ]
+    # Some may name no image, since a subset is often made by cutting the list of images alone.
+    if instances.annotations and not any(str(entry.image_id) in pictures for entry in instances.annotations):
+        problems.append(f"no annotation's image_id, such as {instances.annotations[0].image_id!r}, is an image's id")
     for number, entry in enumerate(instances.annotations):
         if not (picture := pictures.get(str(entry.image_id))):
             continue
@@ -78,7 +90,7 @@ def _coco(path: Path, data: dict[str, Any]) -> LabelFile:
         else:
             box = enclosing(Box(*entry.bbox), entry.attributes.rotation if entry.attributes else 0)
             # CVAT marks every mask as a crowd.
-            picture.labels.append(Label(name, box, crowd=entry.iscrowd and entry.attributes is None))
+            picture.labels.append(Label(name, box, crowd=bool(entry.iscrowd) and entry.attributes is None))
     refuse(path, problems)
     return LabelFile(path, [*pictures.values()], upright="Label Studio" in str(data.get("info")))
 
