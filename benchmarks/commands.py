@@ -20,7 +20,7 @@ from tests.support.terminal import Terminal
 LIMIT = 60
 # The command, with a built-in set as long as its first argument, so that no pictures need be written first.
 LONG_SET = """import sys, fovtui.cli
-from fovtui.stimuli.generated.drawings import catalog
+from fovtui.stimuli.drawn.table import catalog
 trials = sys.argv.pop(1)
 catalog()["set"]["count"] = int(trials)
 sys.argv += ["--trials", trials]

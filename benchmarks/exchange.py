@@ -51,9 +51,9 @@ for name in "episodes", "fixations", "trials", "steps":
     pandas.read_pickle(f"{name}.pickle").to_csv("peer.out", index=False)
 """
 PICKLE = """
-from fovtui.formats import exporting
+from fovtui.formats import exporter
 from fovtui.study import store
-for name, table in exporting.tables(store.Study("source.db")).items():
+for name, table in exporter.tables(store.Study("source.db")).items():
     table.to_pickle(f"{name}.pickle")
 """
 

@@ -46,12 +46,15 @@ ROWS = {
 }
 
 
-class Steered:
+class Steered(Searcher):
     """A model whose episodes end after so many steps, taken in turn. With routes, its gaze follows those instead."""
 
     def __init__(self, model: Searcher, steps: Sequence[int], routes: Sequence[list[Directive]] = ()) -> None:
-        self.model, self.identity, self.provenance, self.close = model, model.identity, model.provenance, model.close
+        self.model, self.identity = model, model.identity
         self._plans = zip(itertools.cycle(steps), itertools.cycle(routes or [[]]))
+
+    def close(self) -> None:
+        self.model.close()
 
     def decide(self, turn: Turn) -> Step:
         if not turn.steps:
@@ -146,7 +149,7 @@ def main() -> None:
         # Where the gaze is forced the model still writes a directive, which is then replaced.
         options = ModelOptions(grammar=bool(routes), memory=3 if row == "memory" else None)
         plan = [steps], routes[: design.seeds]
-        print(f"{title}: {len(design.conditions)} conditions × {design.seeds} seeds, at most {steps} steps", flush=True)
+        print(f"{title}: {len(design.condition)} conditions × {design.seeds} seeds, at most {steps} steps", flush=True)
         with closing(
             open_searcher(Origin(given.model, replace(options, context=CONTEXT, threads=given.threads)))
         ) as model:

@@ -64,9 +64,8 @@ def main() -> None:
             url = stack.enter_context(llama_server(given.server, files, given.threads, slots=given.jobs))
             engine, side = ServerEngine(url, "peer"), f"llama-server, {given.jobs} slots"
         else:
-            engine = LocalEngine(
-                files, context=CONTEXT, threads=given.threads, thinking_budget=given.budget, jobs=given.jobs
-            )
+            engine = LocalEngine(files, context=CONTEXT, threads=given.threads, thinking_budget=given.budget)
+            engine.load(jobs=given.jobs)
             side = "fovtui, {replies_at_once} at once and {replies_in_a_batch} in a batch".format_map(engine.provenance)
         stack.enter_context(closing(engine))
         pool, start = stack.enter_context(ThreadPoolExecutor(given.jobs)), time.perf_counter()
