@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from fovtui.errors import FovtuiError, InputError
+from fovtui.options import as_names
 from fovtui.search.conditions import ON_SCREEN_DEFAULT, parse_condition
 from fovtui.search.foveation import Scene
 from fovtui.search.frame import Point
@@ -18,7 +19,7 @@ from fovtui.searchers.identity import Identity
 from fovtui.stimuli.images import load_frame
 from fovtui.study.searchers import read_searchers
 from fovtui.study.store import Study
-from fovtui.text import count, with_flags
+from fovtui.text import count, with_arguments, with_flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,11 +32,10 @@ StrPath = str | PathLike[str]
 
 @contextmanager
 def _named_as_arguments() -> Iterator[None]:
-    """An error names a setting as ⟨name⟩, which a caller knows as an argument."""
     try:
         yield
     except FovtuiError as error:
-        error.args = (str(error).replace("⟨", "`").replace("⟩", "`"),)
+        error.args = (with_arguments(str(error)),)
         raise
 
 
@@ -78,7 +78,7 @@ def run(
     from fovtui.protocols.run.loop import Run, check_same_searcher
 
     function = FunctionSearcher(searcher, name, settings)
-    options = {"scenes": str(scenes), "target": target, "condition": _listed(conditions), "seeds": seeds}
+    options = {"scenes": str(scenes), "target": target, "condition": as_names(conditions), "seeds": seeds}
     planned = Run(Design(options | {"limit": limit, "retry_failed": retry_failed, "keep_going": True}))
     planned.models.append([function])
     with Study(Path(study)) as opened:
@@ -132,7 +132,7 @@ def tables(
     from fovtui.formats import exporter
 
     with Study(Path(study), create=False) as opened:
-        return exporter.tables(opened, _listed(searchers), _listed(conditions), everything=all)
+        return exporter.tables(opened, as_names(searchers), as_names(conditions), everything=all)
 
 
 @_named_as_arguments()
@@ -142,7 +142,3 @@ def report(study: StrPath = "fovtui.db", **options: Any) -> "Report":
 
     with Study(Path(study), create=False) as opened:
         return build_report(opened, **options)
-
-
-def _listed(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

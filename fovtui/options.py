@@ -4,7 +4,7 @@ Nothing heavy is imported here, since `fovtui --help` loads it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import chain
@@ -31,6 +31,11 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple | list) else [value]
 
 
+def as_names(names: Iterable[str]) -> list[str]:
+    """What a Python caller may give for a list of names: one name, or any collection of them."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 @dataclass(frozen=True)
 class Option:
     metavar: str  # empty for a switch
@@ -39,6 +44,7 @@ class Option:
     choices: tuple[str, ...] = ()
     unset: str = ""  # what None means. If that is "all", the word may be typed
     flags: tuple[str, ...] = ()  # in place of the one that its name gives
+    if_empty: str = ""  # with this advice, an empty text is refused
     # For a model's options:
     makes_group: bool = True  # so several values are a sweep
     local_only: bool = False
@@ -64,8 +70,8 @@ class Option:
             return None
         if self.kind is bool:
             return given
-        if not text and self.name == "model":
-            raise InputError("⟨model⟩ is empty. Give a name from `fovtui models list`, or a path.")
+        if not text and self.if_empty:
+            raise InputError(f"⟨{self.name}⟩ is empty. {self.if_empty}")
         if self.kind is Path:
             return user_path(text)
         try:
@@ -129,6 +135,7 @@ MODEL = Option(
     "MODEL",
     "A catalog name, owner/repo[:QUANT], a .gguf file or its folder, a served name, or a baseline such as ideal.",
     flags=("--model", "-m"),
+    if_empty="Give a name from `fovtui models list`, or a path.",
     name="model",
 )
 NAME = Option("NAME", "Its label in the study and in reports.", unset="the model's", name="name")
@@ -237,6 +244,7 @@ class ModelOptions(GroupOptions):
 
 
 MODEL_OPTIONS = ModelOptions.declared()
+LOCAL_ONLY = [name for name, option in MODEL_OPTIONS.items() if option.local_only]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -84,6 +84,11 @@ def with_keys(message: str) -> str:
     return _SETTING.sub(lambda setting: f"`{setting[1].replace('_', '-')}`", message)
 
 
+def with_arguments(message: str) -> str:
+    """A message for a Python caller, who knows a setting as an argument."""
+    return _SETTING.sub(r"`\1`", message)
+
+
 def listed(names: Iterable[str], word: str = "and") -> str:
     """
     >>> listed("abca")

@@ -27,7 +27,7 @@ from fovtui.analysis.mixed import fit_mixed_models
 from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
 from fovtui.errors import InputError
 from fovtui.formats.coco_search18.reference import adopt_reference
-from fovtui.options import ReportOptions
+from fovtui.options import ReportOptions, as_names
 from fovtui.search.episode import STUCK_LOOKS
 from fovtui.study.filters import named_searchers
 from fovtui.study.participants import read_participants
@@ -143,8 +143,7 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
     elif scenes is not None:
         wanted, given["target"], given["scenes"] = scenes.trials, scenes.target, scenes.name
     for name in "searcher", "condition", "by":
-        names = given.get(name)
-        given[name] = [] if names is None else [names] if isinstance(names, str) else list(names)
+        given[name] = [] if given.get(name) is None else as_names(given[name])
     options = ReportOptions(**given)
     wanted = wanted and as_stored(study, wanted, to_store=False)
     adopt_reference(study, wanted or ())
@@ -207,7 +206,8 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
 def _reference_label(study: Study, text: str) -> str:
     if text.strip().casefold() == NO_REFERENCE and text not in searcher_labels(study).values():
         return NO_REFERENCE
-    found = [read_searchers(study)[row] for row in named_searchers(study, text)]
+    searchers = read_searchers(study)
+    found = [searchers[row] for row in named_searchers(study, text)]
     if len(found) > 1:
         choices = ", ".join(repr(each.label) for each in found)
         raise InputError(f"Several searchers are called {text!r}. The reference can be: {choices}.")
@@ -228,7 +228,7 @@ def study_notes(study: Study, dataset: Dataset) -> Iterator[str]:
     """What a reader must know before trusting the numbers."""
     yield from shard_warnings(study)
     for label, searcher in {group.searcher: group.identity for group in dataset.groups if not group.is_people}.items():
-        if cornered_trials(study, searcher) and not searcher.watched:
+        if not searcher.watched and cornered_trials(study, searcher):
             yield with_flags(corner_note(label, searcher))
     if excluded := [person for person in read_participants(study) if person.excluded]:
         names = [f"{person.id}: {person.reason}" if person.reason else person.id for person in excluded]

@@ -11,7 +11,7 @@ from typing import Any
 from fovtui.engines.weights.gguf import cache_folder
 from fovtui.errors import InputError
 from fovtui.hashing import key_of
-from fovtui.options import MODEL_OPTIONS, GroupOptions, ModelOptions
+from fovtui.options import LOCAL_ONLY, MODEL_OPTIONS, GroupOptions, ModelOptions
 from fovtui.protocols.attempt import SearcherAttempt
 from fovtui.protocols.pilot.session import pictures_to_come
 from fovtui.search.conditions import parse_condition
@@ -23,14 +23,12 @@ from fovtui.searchers.prompted.prompts import read_prompts
 from fovtui.searchers.registry import BASELINES
 from fovtui.stimuli.sets import SceneSet
 from fovtui.stimuli.trial import Trial
-from fovtui.study.filters import trials_named
+from fovtui.study.filters import no_episode, trials_named
 from fovtui.study.groups import remember_origin, stored_origin
 from fovtui.study.participants import seen_pictures
 from fovtui.study.read import finished_record, record_by_id
 from fovtui.study.records import Record, Role
 from fovtui.study.store import Study
-
-_LOCAL_ONLY = [name for name, option in MODEL_OPTIONS.items() if option.local_only]
 
 
 def watched_attempt(study: Study, searcher: Searcher, trial: Trial, condition: str, seed: int) -> SearcherAttempt:
@@ -77,7 +75,7 @@ def repeat_of(study: Study, episode: int, **changes: Any) -> Repeat:
     A person's episode lends its trial and condition to a `model`.
     """
     if not (record := record_by_id(study, episode)):
-        raise InputError(f"The study has no episode {episode}. The Episodes screen and the CSV export show their IDs.")
+        raise no_episode(episode)
     model = changes.pop("model", None)
     who, stored = record.searcher, stored_origin(study, record.searcher)
     if not (model or can_repeat(who)):
@@ -88,7 +86,7 @@ def repeat_of(study: Study, episode: int, **changes: Any) -> Repeat:
     if model:
         options.pop("mmproj", None)
     if changes.get("server"):
-        options = {name: value for name, value in options.items() if name not in _LOCAL_ONLY}
+        options = {name: value for name, value in options.items() if name not in LOCAL_ONLY}
     elif who.settings.get("served"):
         _check_server(options.get("server"), episode)
     if changes.get("thinking") is False:

@@ -14,6 +14,7 @@ Kind = Literal["model", "program", "pilot", "duel", "eye-tracker"]
 PARTICIPANT_KINDS = ("pilot", "duel")
 BUILT_IN_PROMPT = "built-in"  # the name of the prompts that come with fovtui
 
+_ALL_IF_UNSET = {option.name for option in MODEL_OPTIONS.values() if option.unset == "all"}
 _SEARCH_ONLY = {option.name for option in MODEL_OPTIONS.values() if option.search_only}
 
 
@@ -77,7 +78,7 @@ def _facts(identity: Identity) -> dict[str, Any]:
 
 def _value(facts: dict[str, Any], name: str) -> Any:
     """As the user would type it."""
-    return "all" if name == "memory" and facts.get(name, 0) is None else facts.get(name)
+    return "all" if name in _ALL_IF_UNSET and name in facts and facts[name] is None else facts.get(name)
 
 
 def _differing(identities: Collection[Identity]) -> list[str]:

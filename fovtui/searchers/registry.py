@@ -13,7 +13,7 @@ from fovtui.engines.weights.library import resolve
 from fovtui.errors import InputError
 from fovtui.files import user_path
 from fovtui.jobs import Progress
-from fovtui.options import MODEL_OPTIONS
+from fovtui.options import LOCAL_ONLY
 from fovtui.searchers.base import Model, Origin, Searcher
 from fovtui.searchers.baselines.blind import CenterSearcher, RandomSearcher
 from fovtui.searchers.baselines.ideal import IdealSearcher
@@ -26,7 +26,7 @@ from fovtui.searchers.prompted.settings import Settings
 
 BASELINES = {kind.identity.name: kind for kind in (RandomSearcher, CenterSearcher, SaliencySearcher, IdealSearcher)}
 _GUIDED_CONTEXT = 4096  # for one picture of any glimpse size, and a question
-_FIXED_BY_LOADING = ["guided", "glimpse_size", *(name for name, each in MODEL_OPTIONS.items() if each.local_only)]
+_FIXED_BY_LOADING = ["guided", "glimpse_size", *LOCAL_ONLY]
 
 
 def is_path(model: str, folder: Path = Path()) -> bool:

@@ -121,9 +121,7 @@ def select(
     """The episodes that pass every filter given. `trial` is a picture's name, with `:target` if need be."""
     for number in episodes:
         if not 0 < number < 2**63 or not count_episodes(study, Selection(episode_ids=[number])):
-            raise InputError(
-                f"The study has no episode {number}. The Episodes screen and the CSV export show their IDs."
-            )
+            raise no_episode(number)
     return Selection(
         searcher_ids=[row for name in searchers for row in named_searchers(study, name)] or None,
         conditions=_conditions(study, conditions) if conditions else None,
@@ -152,6 +150,10 @@ def _conditions(study: Study, typed: Sequence[str]) -> list[str]:
             raise unknown("condition", text, known)
         wanted += found
     return wanted
+
+
+def no_episode(number: int) -> InputError:
+    return InputError(f"The study has no episode {number}. The Episodes screen and the CSV export show their IDs.")
 
 
 def unknown(noun: str, wanted: str, known: Sequence[str], holder: str = "study") -> InputError:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual.app import SystemCommand
@@ -73,9 +73,12 @@ class AppState:
         corrected = add_trials(study, scenes.trials)
         self.scenes = scenes
         if self.draft:
-            self.draft.run.pop("target", None)
-            self.draft.run |= self.scene_values
+            self._put_scenes_in(self.draft)
         return corrected
+
+    def _put_scenes_in(self, design: "Design") -> None:
+        design.run.pop("target", None)
+        design.run |= self.scene_values
 
     def design(self, study: "Study") -> "Design":
         """At first the study's last run, so that it can be resumed, or else a run of the chosen model."""
@@ -86,8 +89,7 @@ class AppState:
             self.draft = last_design(study) or Design(searchers=[searcher])
             self.joint = bool(self.draft.pilot)
             if self.scenes and (self.scenes.spec != "objects" or self.scenes.target):
-                self.draft.run.pop("target", None)
-                self.draft.run |= self.scene_values
+                self._put_scenes_in(self.draft)
         return self.draft
 
     def pilot_defaults(self, study: "Study") -> Values:
@@ -97,6 +99,21 @@ class AppState:
 
 
 T = TypeVar("T")
+
+# Below `fovtui.ui.screens`, by the name that opens each.
+_SCREENS = {
+    "watch": "watch:WatchScreen",
+    "duel": "duel:DuelScreen",
+    "models": "models:ModelsScreen",
+    "scenes": "scenes:ScenesScreen",
+    "check": "check:CheckScreen",
+    "run": "run:RunScreen",
+    "pilot": "pilot:PilotScreen",
+    "import": "import_:ImportScreen",
+    "results": "results.screen:ResultsScreen",
+    "episodes": "episodes:EpisodesScreen",
+    "groups": "groups:GroupsScreen",
+}
 
 
 class ModelHost:
@@ -218,15 +235,13 @@ class FovtuiApp(PictureApp):
     def open_screen(self, name: str, *arguments: object) -> None:
         """A screen is imported only when it is opened, so that Home appears at once."""
 
-        def screen(module: str) -> Any:
-            return getattr(
-                import_module(f"fovtui.ui.screens.{module}"), f"{module.split('.')[0].strip('_').title()}Screen"
-            )
+        def screen(name: str) -> Any:
+            return resolve_name(f"fovtui.ui.screens.{_SCREENS[name]}")
 
         if name in ("watch", "duel", "models"):  # These need a loaded model first.
             self.push_screen(screen("models")(screen("duel" if name == "duel" else "watch"), ask=name == "models"))
         else:
-            self.push_screen(screen({"import": "import_", "results": "results.screen"}.get(name, name))(*arguments))
+            self.push_screen(screen(name)(*arguments))
 
     def action_interrupt(self) -> None:
         self.exit(return_code=130)

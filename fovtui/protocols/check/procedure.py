@@ -260,7 +260,8 @@ def ask(model: PromptedModel, pictures: Sequence[Sequence[Trial]], budget: Budge
                 budget.ran_short = True
                 break
             for trial in trials:
-                budget.status(f"trial {answers.readable.n + 1}: asking about the {trial.target} in {trial.image}")
+                number = len(answers.existence) + len(answers.lost) + 1
+                budget.status(f"trial {number}: asking about the {trial.target} in {trial.image}")
                 answered, yes = put(trial, "existence")
                 if not answered:
                     answers.lost.append(trial)

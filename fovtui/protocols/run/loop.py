@@ -134,20 +134,19 @@ class Run:
 
     def count(self, study: Study | None, cancel: threading.Event | None = None) -> list[Work]:
         """What each model has left to do, and how long its latest episodes took. Nothing is loaded or written."""
-        for origin, temperatures in () if self.models else self._wanted():
-            self._add(_found_at_once(origin, temperatures, bool(study), cancel))
+        if not self.models:
+            for origin, temperatures in self._wanted():
+                self._add(_found_at_once(origin, temperatures, bool(study), cancel))
         self.trials = as_stored(study, self.trials, to_store=False) if study else self.trials
-        works, asked = [], set()
+        works, asked, share = [], set(), self.share
         for searchers, title in zip(self.models, self._titles(study), strict=True):
             # Groups that differ only in how they search share their one-shot answers.
             asker = searchers[0].identity.for_questions().key
             options = replace(self.options, questions=self.options.questions and asker not in asked)
             asked.add(asker)
-            works.append(work := work_left(study, title, searchers, self.share, options))
-            own = [identity for each in searchers for identity in (each.identity, each.identity.as_watched())]
-            for condition in options.condition if study else ():
-                assert study
-                work.timed[condition] = [times for each in own for times in recent_step_times(study, each, condition)]
+            works.append(work := work_left(study, title, searchers, share, options))
+            if study:
+                work.timed = {condition: _recent_times(study, searchers, condition) for condition in options.condition}
         return works
 
     def jobs(self, work: Work) -> int:
@@ -267,6 +266,12 @@ class Run:
         study.set_note(f"{SHARD}{design}:{index}", note)
 
 
+def _recent_times(study: Study, searchers: Sequence[Searcher], condition: str) -> list[Sequence[float]]:
+    """Watched episodes tell the pace too."""
+    own = [identity for each in searchers for identity in (each.identity, each.identity.as_watched())]
+    return [times for identity in own for times in recent_step_times(study, identity, condition)]
+
+
 def _found_at_once(
     origin: Origin, temperatures: Sequence[float], has_study: bool, cancel: threading.Event | None
 ) -> list[Searcher]:
@@ -309,7 +314,9 @@ def check_same_searcher(study: Study, searcher: Searcher, trials: Sequence[Trial
 
     It makes three again, taken in turn from the longest ones of each condition and outcome.
     """
-    stored, label = decided_episodes(study, searcher.identity), stored_label(study, searcher.identity)[0]
+    if not (stored := decided_episodes(study, searcher.identity)):
+        return
+    label = stored_label(study, searcher.identity)[0]
     current = {trial.key: trial for trial in as_stored(study, trials, to_store=False)}
     advice = "Take another name or other settings, or pass resume=True if it is the same searcher."
     checked = 0
@@ -332,5 +339,5 @@ def check_same_searcher(study: Study, searcher: Searcher, trials: Sequence[Trial
             )
         if (checked := checked + 1) == _REPEATED:
             return
-    if stored and not checked:
+    if not checked:
         raise InputError(f"No episode of {label} can be made again, to see that this function made them. {advice}")
