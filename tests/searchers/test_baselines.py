@@ -22,6 +22,7 @@ from fovtui.searchers.base import Turn, for_trial
 from fovtui.searchers.baselines.ideal import d_prime
 from fovtui.searchers.function import FunctionSearcher
 from fovtui.searchers.registry import BASELINES
+from fovtui.stimuli.drawn.classic import BACKGROUND, GREEN, RED, USUAL_SET_SIZES, ClassicRecipe
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial
 from fovtui.study.read import finished_record
@@ -112,6 +113,79 @@ def test_saliency_sees_only_the_glimpse():
     episode = search("saliency", condition="crop", frame=red_spot())
     assert episode.steps[0].answer.startswith("nothing stands out")
     assert episode.fixations[1] == search("saliency", frame=Image.new("RGB", (WIDTH, HEIGHT))).fixations[1]
+
+
+def first_look(frame, condition="sharp"):
+    step = BASELINES["saliency"]().decide(Turn("cup", (Glimpse(Scene(frame), condition, CENTER),), (), 0))
+    return Episode().apply(step).fixations[1], step.answer
+
+
+def first_look_hits(display, set_size, count, condition="sharp"):
+    recipes = [ClassicRecipe(display, f"test {set_size}", number, True, set_size) for number in range(count)]
+    return sum(recipe.trial().hit(first_look(recipe.paint(), condition)[0]) for recipe in recipes)
+
+
+@pytest.mark.parametrize("set_size", USUAL_SET_SIZES)
+@pytest.mark.parametrize(("condition", "count"), [("sharp", 6), ("geisler-perry", 2)])
+def test_saliency_looks_first_at_a_lone_red_bar(condition, count, set_size):
+    assert first_look_hits("feature", set_size, count, condition) == count
+
+
+@pytest.mark.parametrize("display", ["conjunction", "t-among-l"])
+def test_saliency_finds_no_pop_out_without_a_lone_feature(display):
+    assert first_look_hits(display, 18, 16) <= 3
+
+
+def bar(color, turn=0):
+    return color, Image.new("L", (30, 105), 255).rotate(turn, expand=True)
+
+
+def disc(level):
+    mask = Image.new("L", (60, 60))
+    ImageDraw.Draw(mask).ellipse((0, 0, 59, 59), 255)
+    return (level,) * 3, mask
+
+
+@pytest.mark.parametrize(
+    ("lone", "others", "feature"),
+    [
+        (bar(RED), bar(GREEN), "red"),
+        (bar(GREEN), bar(RED), "green"),
+        (bar((0, 0, 255)), bar((200, 200, 0)), "blue"),
+        (bar(GREEN, 90), bar(GREEN), "horizontal"),
+        (bar(RED), bar(RED, 90), "vertical"),
+        (bar(GREEN, -45), bar(GREEN), "right-leaning"),
+        (disc(230), disc(120), "bright"),
+    ],
+)
+def test_saliency_looks_first_at_any_lone_feature_and_names_it(lone, others, feature):
+    for set_size in USUAL_SET_SIZES:
+        places = [
+            Box(item.x, item.y, *item.mask.size).center
+            for item in ClassicRecipe("feature", "lone", set_size, True, set_size).items()
+        ]
+        frame = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
+        for number, (x, y) in enumerate(places):
+            color, mask = others if number else lone
+            frame.paste(color, (round(x - mask.width / 2), round(y - mask.height / 2)), mask)
+        point, answer = first_look(frame)
+        assert point.degrees_to(places[0]) < 1.5
+        assert answer == f"drawn by {feature} contrast"
+
+
+def test_saliency_counts_a_flat_top_as_one_peak():
+    frame = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
+    frame.paste((160, 80, 80), (390, 480, 450, 540))  # its middle is the corner of four cells
+    for x in 900, 1200:
+        frame.paste(GREEN, (x, 240, x + 60, 300))
+    assert first_look(frame)[0].degrees_to(Point(420, 510)) < 0.5
+
+
+def test_saliency_looks_at_equal_objects_and_not_between_them():
+    frame = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
+    for x in 450, 600:
+        frame.paste(RED, (x, 480, x + 60, 540))
+    assert frame.getpixel(first_look(frame)[0].gaze_pixel) == RED
 
 
 def test_d_prime_falls_with_distance_and_with_the_condition():
