@@ -112,6 +112,7 @@ def run_design(design: StrPath, study: StrPath | None = None) -> int:
 
 
 def _start(planned: "Run", study: Study) -> int:
+    from fovtui.formats.coco_search18.reference import adopt_reference
     from fovtui.protocols.run.tasks import RunListener
 
     class Warns(RunListener):
@@ -119,6 +120,8 @@ def _start(planned: "Run", study: Study) -> int:
             warnings.warn(with_flags(message), stacklevel=2)
 
     result = planned.start(study, Warns())
+    if not planned.shard:
+        adopt_reference(study)
     if result.failed:
         warnings.warn(f"{count(result.failed, 'episode')} failed. The study holds the reasons.", stacklevel=4)
     return result.made

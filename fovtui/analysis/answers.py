@@ -142,19 +142,40 @@ def _estimate(
         return Difference(*sides, difference, trials)
     rule = MEASURES[key].rule
     assert rule
-    wide, narrow = (half_width(found.values(), alpha) for alpha in (ALPHA / len(RULES[rule.question]), 2 * ALPHA))
+    shares = key in (*DETECTION, "tfp_1", "tfp_end")
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        reach = half_width(found.values(), alpha)
+        below, above = unseen_errors(statistic, means, alpha) if shares else (0, 0)
+        return difference - math.hypot(reach, below), difference + math.hypot(reach, above)
+
+    low, high = bounds(ALPHA / len(RULES[rule.question]))
     most = math.inf if key in DETECTION else 1.0  # the others are δ, or differences of shares
     return Difference(
         *sides,
         difference=difference,
         trials=trials,
-        interval=[max(difference - wide, -most), min(difference + wide, most)],
-        bounds=(difference - narrow, difference + narrow),
+        interval=[max(low, -most), min(high, most)],
+        bounds=bounds(2 * ALPHA),
         least_certain=max(found, key=lambda factor: half_width([found[factor]], ALPHA)),
     )
 
 
-# Two sides that agree on every trial have an interval of no width. A gap of 0.2 hides in 15 trials 3.5% of the time.
+def unseen_errors(statistic: Callable[..., Any], shares: Sequence[Mean], alpha: float) -> tuple[float, float]:
+    """How much lower and higher a function of some shares may be, for those of them that are 0 or 1.
+
+    Leaving episodes out cannot move such a share. It may truly lie at its exact bound, counting each trial once.
+    """
+    values, shifts = [share.value for share in shares], [0.0]
+    for number, share in enumerate(shares):
+        if not np.ptp(share.values):
+            least = (alpha / 2) ** (1 / distinct(share.levels[TRIAL]))
+            moved = [*values[:number], least if share.values[0] else 1 - least, *values[number + 1 :]]
+            shifts.append(float(statistic(*moved) - statistic(*values)))
+    return math.hypot(*(min(shift, 0) for shift in shifts)), math.hypot(*(max(shift, 0) for shift in shifts))
+
+
+# Two sides may agree on every trial by chance. A gap of 0.2 hides in 15 trials 3.5% of the time.
 FEWEST_FOR_ALIKE = 15
 
 

@@ -75,16 +75,17 @@ def raters(dataset: Dataset) -> Iterator[Row]:
     for searcher, identity in dataset.searchers.items():
         if not (sides := [group.attempted for group in dataset.groups if group.searcher == searcher]):
             continue
-        rater, right, fixations, response_ms = (
-            np.concatenate([side[name][side["measured"]] for side in sides])
-            for name in ("rater", "right", "fixations", "response_ms")
+        rater, measured, scored, right, fixations, response_ms, fixation_ms = (
+            np.concatenate([side[name] for side in sides])
+            for name in ("rater", "measured", "scored", "right", "fixations", "response_ms", "fixation_ms")
         )
-        for name in sorted(set(rater.tolist()), key=lambda text: (len(text), text)):
-            theirs = rater == name
+        for name in sorted(set(rater[measured | scored].tolist()), key=lambda text: (len(text), text)):
+            theirs = measured & (own := rater == name)
             yield {"searcher": searcher, "kind": identity.kind, "rater": name, "n_episodes": int(theirs.sum())} | {
-                "accuracy": mean(right[theirs]),
+                "accuracy": mean(right[own & scored]),
                 "fixations": median(fixations[theirs]),
                 "response_ms": median(response_ms[theirs]),
+                "fixation_ms": median(fixation_ms[theirs]),
             }
 
 

@@ -15,6 +15,7 @@ from fovtui.analysis.measures.density import ReferenceDensity
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.measures.group import tfp_curve
 from fovtui.analysis.stats.bootstrap import Estimate, cliffs_deltas, trial_weights
+from fovtui.text import count
 
 NO_REFERENCE = "none"
 
@@ -56,8 +57,8 @@ def pair(group: Group, reference: Group, trials: Trials, *alongside: Group) -> P
     """`alongside` are other groups whose trials must be numbered in the same way."""
     units = trials.units(*(side.attempted["trial"] for side in (group, reference, *alongside)))
     ours, theirs = (side.attempted.having(unit=units[side.attempted["trial"]]) for side in (group, reference))
-    # The reference keeps the trials that the group failed or was gated out of.
-    theirs = theirs.take(theirs["measured"] & np.isin(theirs["unit"], ours["unit"]))
+    # As in the paper, the reference keeps the trials that the group was gated out of.
+    theirs = theirs.take(theirs["measured"] & np.isin(theirs["unit"], ours["unit"][ours["measured"] | ours["gated"]]))
     same = [ours[kind] & np.isin(ours["unit"], theirs["unit"][theirs[kind]]) for kind in ("present", "absent")]
     return Pairing(group, reference, ours.take(ours["measured"] & (same[0] | same[1])), theirs)
 
@@ -91,6 +92,7 @@ class Comparison:
     verdicts: dict[str, Verdict]
     tfp_curves: tuple[list[float] | None, list[float] | None]
     episodes: dict[str, tuple[int, int]]  # on present and on absent trials: the group's, and the reference's
+    n_reference_raters: int
 
 
 def compare(pairings: Sequence[Pairing], whole: dict[Group, Side], pool: Executor) -> dict[Group, Comparison]:
@@ -146,4 +148,11 @@ class _SharedReference:
             "tfp_mismatch": float(np.abs(np.subtract(curves[0], curves[1])).sum()) if curves[0] and curves[1] else None,
         }
         episodes = {kind: (int(ours[kind].sum()), int(theirs[kind].sum())) for kind in ("present", "absent")}
-        return Comparison(pairing.reference, values, found, judge(side, self._theirs, found), curves, episodes)
+        verdicts = judge(side, self._theirs, found)
+        for group in pairing.reference, pairing.group:
+            if group.lost_too_many:
+                why = f"{group.searcher} lost {group.n_lost:,} of {count(len(group.attempted), 'episode')}"
+                verdicts = dict.fromkeys(verdicts, Verdict(None, why))
+        return Comparison(
+            pairing.reference, values, found, verdicts, curves, episodes, distinct(theirs["rater_number"])
+        )

@@ -3,84 +3,27 @@
 The unit is the participant for people. For a model it is the trial, with its seeds averaged.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fovtui.analysis.answers import TRIAL
 from fovtui.analysis.arrays import Array, Row, distinct, mean
 from fovtui.analysis.episodes import Group, Trials
-from fovtui.analysis.stats.intervals import Interval, mean_interval, share_bounds, slope_interval, welch_interval
+from fovtui.analysis.estimates import share_interval
+from fovtui.analysis.factors import CONDITION, DISPLAY, SET_SIZE, Factor, read_factor
+from fovtui.analysis.stats.cells import Cells, average, cell_keys, comparable, difference
+from fovtui.analysis.stats.intervals import Interval, Mean, allowing_for_episodes, mean_interval, slope_interval
 from fovtui.errors import InputError
 
 MEASURED = ("accuracy", "response_ms", "fixations")
 MOST_LEVELS = 30  # to contrast in pairs; a numeric factor with more has only its slope
 _BLOCKS = 5
+_FEWEST_TIED = 6  # with fewer, even a sign test cannot reach 5%
 _CELL_COLUMNS = ("searcher", "rater", "present", "n", *MEASURED)
-
-
-CONDITION, SET_SIZE = "condition", "set_size"
-
-
-class Factor(NamedTuple):
-    levels: list[Any]  # in order
-    codes: Array  # each episode's index in `levels`, or −1 if it has none
-
-    @property
-    def is_numeric(self) -> bool:
-        return not any(isinstance(level, str) for level in self.levels)
-
-
-def factor_levels(groups: Sequence[Group], trials: Trials) -> dict[str, set[Any]]:
-    """The factors that these groups' episodes have, besides the condition, in order of name."""
-    used = {number for group in groups for number in group.attempted["trial"].tolist()}
-    own = (each for group in groups for each in group.attempted["factors"] if each)
-    levels: dict[str, set[Any]] = {}
-    for factors in (*(trials.listed[number].factors for number in used), *own):
-        for name, level in factors.items():
-            levels.setdefault(name, set()).add(level)
-    return {name: levels[name] for name in sorted(levels) if name != CONDITION}
-
-
-def find_factors(typed: Sequence[str], known: Sequence[str]) -> list[str]:
-    """The factors that a user means. The condition is always one, and is left out."""
-
-    def plain(name: str) -> str:
-        return "_".join(name.casefold().replace("-", " ").split())
-
-    spellings = {plain(name): name for name in (*known, CONDITION)}
-    if unknown := [text for text in typed if plain(text) not in spellings]:
-        raise InputError(
-            f"The study has no factor {unknown[0]!r}. ⟨by⟩ can be: {', '.join(spellings.values())}. Factors are the"
-            " further columns of a scene list or a fixation table."
-        )
-    found = dict.fromkeys(text if text in known else spellings[plain(text)] for text in typed)
-    return [name for name in found if name != CONDITION]
-
-
-def read_factor(name: str, groups: Sequence[Group], trials: Trials) -> Factor:
-    """Over the groups' attempted episodes, one group after another. An episode's own level comes before its trial's."""
-    if name == CONDITION:
-        sizes = [len(group.attempted) for group in groups]
-        return Factor([group.condition for group in groups], np.repeat(np.arange(len(groups)), sizes))
-    values = [
-        own.get(name, trials.listed[number].factors.get(name))
-        for group in groups
-        for own, number in zip(group.attempted["factors"], group.attempted["trial"].tolist(), strict=True)
-    ]
-    codes = {level: code for code, level in enumerate(ordered(values))}
-    return Factor(list(codes), np.array([codes.get(value, -1) for value in values], int))
-
-
-def ordered(values: Iterable[Any]) -> list[Any]:
-    """A factor's levels.
-
-    >>> ordered(["b", 12.0, None, 3.5, 12])
-    [3.5, 12, 'b']
-    """
-    found = sorted(set(values) - {None}, key=lambda level: (isinstance(level, str), level))
-    return [int(level) if isinstance(level, float) and level.is_integer() else level for level in found]
+_SLOPE_COLUMNS = ("searcher", CONDITION, "factor", "present", "measure", "n", "slope", "ci_low", "ci_high")
 
 
 class CellMean(NamedTuple):
@@ -92,8 +35,12 @@ class CellMean(NamedTuple):
 
     @property
     def row(self) -> Row:
-        n, value, low, high, _ = self.interval
-        return {"present": self.present, "measure": self.measure, "n": n, "mean": value, "ci_low": low, "ci_high": high}
+        return {"present": self.present, "measure": self.measure} | _named(self.interval, "mean")
+
+
+def slope_levels(row: Row) -> dict[str, Any]:
+    """The levels of the other factors, within which a row's slope was fitted."""
+    return {name: level for name, level in row.items() if name not in _SLOPE_COLUMNS and level is not None}
 
 
 class WithinSearcher:
@@ -105,7 +52,9 @@ class WithinSearcher:
 
         self.searcher, self.is_people = groups[0].searcher, groups[0].is_people
         self.by = (CONDITION, *by)
-        self.factors = {name: read_factor(name, groups, trials) for name in (*self.by, SET_SIZE)}
+        self.factors = {
+            name: read_factor(name, groups, trials) for name in dict.fromkeys((*self.by, SET_SIZE, DISPLAY))
+        }
         for name in by:
             if len(self.factors[name].levels) > MOST_LEVELS and not self.factors[name].is_numeric:
                 raise InputError(
@@ -115,10 +64,10 @@ class WithinSearcher:
         self._trial = column("trial")
         self._unit = self._rater if self.is_people else self._trial
         self._sides = {True: column("present"), False: column("absent")}
-        self._scored = self._sides[True] | self._sides[False]
-        self._measured, self._number = column("measured"), column("number")
-        right = self._measured & (column("right") != 0)  # a scanpath without a decision is not a wrong one
-        self._values = {"accuracy": np.where(self._measured, column("right"), np.nan)}
+        self._labelled = self._sides[True] | self._sides[False]
+        self._counted, self._number = column("measured") | column("scored"), column("number")
+        right = column("measured") & (column("right") != 0)  # a scanpath without a decision is not a wrong one
+        self._values = {"accuracy": np.where(column("scored"), column("right"), np.nan)}
         self._values |= {name: np.where(right, column(name), np.nan) for name in MEASURED[1:]}
 
     @property
@@ -128,42 +77,58 @@ class WithinSearcher:
     @property
     def sloped(self) -> list[str]:
         """Set size has its slope unasked, since that is what such an experiment is for."""
-        return [name for name, factor in self.factors.items() if factor.is_numeric and len(factor.levels) > 1]
+        asked = ((name, self.factors[name]) for name in dict.fromkeys((*self.by, SET_SIZE)))
+        return [name for name, factor in asked if factor.is_numeric and len(factor.levels) > 1]
+
+    def others(self, *names: str) -> list[str]:
+        """The factors that are held constant while these vary."""
+        held = (
+            name for name, factor in self.factors.items() if name == CONDITION or 0 < len(factor.levels) <= MOST_LEVELS
+        )
+        return [name for name in held if name not in names]
+
+    def _strata(self, names: Sequence[str]) -> Array:
+        """For each episode, the number of its combination of these factors' levels."""
+        strata = np.zeros(len(self._unit), int)
+        for name in names:
+            strata = np.unique(cell_keys(strata, self.factors[name].codes + 1), return_inverse=True)[1]
+        return strata
+
+    def _levels(self, names: Sequence[str], codes: Sequence[int], taken: Sequence[str]) -> Row:
+        """As columns of a table, whose own columns are `taken`."""
+        return {_column(name, taken): self.factors[name].level(code) for name, code in zip(names, codes, strict=True)}
 
     def cells(self) -> Iterator[Row]:
-        factors = [self.factors[name] for name in self.by]
-        names = [f"factor_{name}" if name in _CELL_COLUMNS else name for name in self.by]
-        codes = [self._rater, *(factor.codes for factor in factors), self._sides[False]]
-        for (rater, *levels, absent), chosen in _split(codes, self._measured & self._scored):
-            row: Row = {"searcher": self.searcher, "rater": str(self._raters[rater])}
-            for name, factor, code in zip(names, factors, levels, strict=True):
-                row[name] = None if code < 0 else factor.levels[code]
+        codes = [self._rater, *(self.factors[name].codes for name in self.by), self._sides[False]]
+        for (rater, *levels, absent), chosen in _split(codes, self._counted & self._labelled):
+            row = {"searcher": self.searcher, "rater": str(self._raters[rater])}
             values = {name: mean(values[chosen]) for name, values in self._values.items()}
-            yield row | {"present": not absent, "n": len(chosen)} | values
+            counted = {"present": not absent, "n": len(chosen)}
+            yield row | self._levels(self.by, levels, _CELL_COLUMNS) | counted | values
 
     def means(self, *names: str) -> Iterator[CellMean]:
-        """For every combination of these factors' levels."""
-        return self._means([self.factors[name] for name in names])
+        """For every combination of these factors' levels, averaged over those of the others."""
+        return self._means([self.factors[name] for name in names], self._strata(self.others(*names)))
 
-    def _means(self, factors: Sequence[Factor]) -> Iterator[CellMean]:
-        known = np.all([factor.codes >= 0 for factor in factors], axis=0) & self._scored
+    def _means(self, factors: Sequence[Factor], strata: Array) -> Iterator[CellMean]:
+        known = (factors[0].codes >= 0) & self._labelled
         for (*codes, absent), chosen in _split([*(factor.codes for factor in factors), self._sides[False]], known):
-            levels = tuple(factor.levels[code] for factor, code in zip(factors, codes, strict=True))
+            levels = tuple(factor.level(code) for factor, code in zip(factors, codes, strict=True))
             for measure, values in self._values.items():
-                units, own = _unit_means(self._unit[chosen], values[chosen])
-                if len(units):
-                    points = dict(zip(units.tolist(), own.tolist(), strict=True))
-                    yield CellMean(levels, not absent, measure, self._mean(own, measure, chosen), points)
+                if len(at := chosen[~np.isnan(values[chosen])]):
+                    cells = Cells.of(self._unit[at], strata[at], values[at])
+                    found = self._accuracy(cells, at, strata) if measure == "accuracy" else average([cells])
+                    found = found._replace(ci_low=found.ci_low and max(found.ci_low, 0.0))
+                    own = Cells.of(cells.unit, 0 * cells.unit, cells.value)
+                    points = dict(zip(own.unit.tolist(), own.value.tolist(), strict=True))
+                    yield CellMean(levels, not absent, measure, found, points)
 
-    def _mean(self, own: Array, measure: str, chosen: Array) -> Interval:
-        """With an interval that keeps to the values that the measure can have."""
-        found = mean_interval(own)
-        if found.ci_low is None or found.ci_high is None:
-            return found
-        low, high = max(found.ci_low, 0.0), found.ci_high
-        if measure == "accuracy":
-            low, high = share_bounds(found.value, high - found.value, distinct(self._trial[chosen]))
-        return Interval(found.n, found.value, low, high)
+    def _accuracy(self, cells: Cells, at: Array, strata: Array) -> Interval:
+        """With the interval that a group's accuracy has: over the trials and the people."""
+        cell = np.searchsorted(cells.keys, cell_keys(self._unit[at], strata[at]))
+        levels = {TRIAL: self._trial[at]} | ({"people": self._rater[at]} if self.is_people else {})
+        share = Mean(self._values["accuracy"][at], (cells.weights / cells.episodes)[cell], levels)
+        return Interval(distinct(cells.unit), min(share.value, 1.0), *(share_interval(share) or ()))
 
     def mean_rows(self) -> Iterator[Row]:
         for name in self.contrasted:
@@ -173,52 +138,112 @@ class WithinSearcher:
     def contrasts(self) -> Iterator[Row]:
         """Each level against every earlier one, so that a poorer view or a larger set is `a`."""
         for name in self.contrasted:
-            factor = self.factors[name]
+            factor, strata = self.factors[name], self._strata(self.others(name))
             for present, side in self._sides.items():
-                parts = {code: chosen for (code,), chosen in _split([factor.codes], side & (factor.codes >= 0))}
-                tried = {code: np.unique(self._unit[chosen]) for code, chosen in parts.items()}
+                parts = {code: at for (code,), at in _split([factor.codes], side & (factor.codes >= 0))}
+                tried = {code: Cells.of(self._unit[at], strata[at], np.ones(len(at))) for code, at in parts.items()}
+                pairs = {(a, b): self._is_paired(tried[a], tried[b]) for b, a in combinations(parts, 2)}
                 for measure, values in self._values.items():
-                    own = {code: _unit_means(self._unit[chosen], values[chosen]) for code, chosen in parts.items()}
-                    for b, a in combinations(parts, 2):
-                        paired = self._is_paired(tried[a], tried[b])
-                        if found := _contrast(own[a], own[b], paired):
+                    own = {code: Cells.of(self._unit[at], strata[at], values[at]) for code, at in parts.items()}
+                    for (a, b), paired in pairs.items():
+                        sides = own[a], own[b]
+                        if self.is_people and not paired:
+                            sides = _without(own[a], tried[b]), _without(own[b], tried[a])
+                        if found := self._contrast(*comparable(*sides, paired), paired, measure):
                             row = {"searcher": self.searcher, "factor": name, "a": factor.levels[a]}
-                            row |= {"b": factor.levels[b], "present": present, "measure": measure}
-                            yield row | _named(found, "difference") | {"p": found.p, "paired": paired}
+                            row |= {"b": factor.levels[b], "present": present, "measure": measure} | found
+                            yield row | {"n_left_out": max(len(np.union1d(tried[a].unit, tried[b].unit)) - row["n"], 0)}
 
-    def _is_paired(self, a: Array, b: Array) -> bool:
-        """Given the units at two levels. People are compared with themselves, unless nobody had both levels."""
-        return bool(np.isin(a, b).any()) if self.is_people else np.array_equal(a, b)
+    def is_confounded(self, name: str) -> bool:
+        """Whether the factor varies, but never while the others stay the same."""
+        codes = self.factors[name].codes
+        codes, strata = codes[codes >= 0], self._strata(self.others(name))[codes >= 0]
+        return distinct(codes) > 1 and len(np.unique(cell_keys(strata, codes))) == len(np.unique(strata))
+
+    def _is_paired(self, a: Cells, b: Cells) -> bool:
+        """Given the cells that were attempted at two levels.
+
+        People's cells are paired or not, and the contrast takes the larger part that is enough for an interval.
+        """
+        if not self.is_people:
+            return np.array_equal(a.keys, b.keys)
+
+        def merit(part: tuple[Cells, Cells]) -> tuple[bool, int]:
+            return min(distinct(side.unit) for side in part) > 1, sum(side.episodes.sum() for side in part)
+
+        return merit(comparable(a, b, True)) >= merit(comparable(_without(a, b), _without(b, a), False))
+
+    def _contrast(self, a: Cells, b: Cells, paired: bool, measure: str) -> Row | None:
+        if not len(a.unit):
+            return None
+        if not paired and not self.is_people:
+            b = b._replace(unit=b.unit + a.unit.max() + 1)  # Welch's: a trial at both levels counts as two
+        both = Cells(*map(np.concatenate, zip(a, b, strict=True)))
+        found = self._allowing_for_ties(difference(a, b, paired), measure, np.concatenate([a.weights, b.weights]), both)
+        if measure == "accuracy" and found.ci_low is not None and found.ci_high is not None:
+            found = found._replace(ci_low=max(found.ci_low, -1.0), ci_high=min(found.ci_high, 1.0))
+        counted = {"n_a": distinct(a.unit), "n_b": distinct(b.unit)}
+        return _named(found, "difference") | {"p": found.p, "paired": paired} | counted
+
+    def _allowing_for_ties(self, found: Interval, measure: str, weights: Array, cells: Cells) -> Interval:
+        """On errors and fixations, a few units may agree by chance. `found` is the sum of the weighted cells."""
+        if found.ci_low is None or found.ci_high is None or measure == "response_ms":
+            return found
+        if measure == "fixations":
+            is_tied = found.ci_high - found.ci_low < 1e-9 and found.n < _FEWEST_TIED
+            return Interval(found.n, found.value) if is_tied else found
+        if self.is_people:
+            return allowing_for_episodes(
+                found, weights, cells.episodes, np.average(cells.value, weights=cells.episodes)
+            )
+        return allowing_for_episodes(found, weights, np.ones(len(weights)), None)  # its seeds may all be alike
 
     def slopes(self) -> Iterator[Row]:
-        condition = self.factors[CONDITION]
         for name in self.sloped:
-            factor = self.factors[name]
-            x = np.array(factor.levels, float)[factor.codes]
-            known = (factor.codes >= 0) & self._scored
-            for (code, absent), chosen in _split([condition.codes, self._sides[False]], known):
+            factor, others = self.factors[name], self.others(name)
+            codes = [*(self.factors[other].codes for other in others), self._sides[False]]
+            for (*levels, absent), chosen in _split(codes, (factor.codes >= 0) & self._labelled):
                 for measure, values in self._values.items():
-                    at = chosen[~np.isnan(values[chosen])]
-                    if found := self._slope(self._unit[at], x[at], values[at]):
-                        row = {"searcher": self.searcher, "condition": condition.levels[code], "factor": name}
-                        yield row | {"present": not absent, "measure": measure} | _named(found, "slope")
+                    cells = Cells.of(self._unit[chosen], factor.codes[chosen], values[chosen])
+                    if found := self._slope(cells, np.array(factor.levels, float)[cells.stratum], measure):
+                        row = {"searcher": self.searcher} | self._levels(others, levels, _SLOPE_COLUMNS)
+                        yield row | {"factor": name, "present": not absent, "measure": measure} | _named(found, "slope")
 
-    def _slope(self, unit: Array, x: Array, y: Array) -> Interval | None:
-        if self.is_people:
-            own = [slope_interval(x[at], y[at]).value for _, at in _split([unit], unit >= 0) if np.ptp(x[at])]
-            return mean_interval(np.array(own)) if own else None
-        x, y = _unit_means(unit, x)[1], _unit_means(unit, y)[1]
-        return slope_interval(x, y) if len(x) and np.ptp(x) else None
+    def levels_in(self, slope: Row) -> tuple[Any, ...]:
+        """Those of the `others`, within which this row's slope was fitted."""
+        return tuple(slope[_column(name, _SLOPE_COLUMNS)] for name in self.others(slope["factor"]))
+
+    def _slope(self, cells: Cells, x: Array, measure: str) -> Interval | None:
+        """A line through each person's episodes, or one through a model's trials. `x` is each cell's level."""
+        line = np.unique(cells.unit, return_inverse=True)[1] if self.is_people else np.zeros(len(x), int)
+        varied = np.bincount(line[1:][(np.diff(line) == 0) & (np.diff(x) != 0)], minlength=len(x)) > 0
+        if not varied.any():
+            return None
+        cells, x, line = (
+            cells.take(varied[line]),
+            x[varied[line]],
+            np.unique(line[varied[line]], return_inverse=True)[1],
+        )
+        size = cells.episodes if self.is_people else np.ones(len(x))
+        x = x - (np.bincount(line, size * x) / np.bincount(line, size))[line]
+        weights = size * x / np.bincount(line, size * x**2)[line]  # a slope is the sum of its cells under these
+        found = (
+            mean_interval(np.bincount(line, weights * cells.value))
+            if self.is_people
+            else slope_interval(x, cells.value)
+        )
+        return self._allowing_for_ties(found, measure, weights / (line.max() + 1), cells)
 
     def learning(self) -> Iterator[CellMean]:
         """In up to five blocks of the session. A level is a block's first and last trial."""
-        numbered = self._measured & ~np.isnan(self._number)
+        numbered = self._counted & ~np.isnan(self._number)
         if not self.is_people or not numbered.any():
             return iter(())
         first, last = int(self._number[numbered].min()), int(self._number[numbered].max())
         size = (last - first) // _BLOCKS + 1
         blocks = [(start, min(start + size - 1, last)) for start in range(first, last + 1, size)]
-        return self._means([Factor(blocks, np.where(numbered, (self._number - first) // size, -1).astype(int))])
+        codes = np.where(numbered, (self._number - first) // size, -1).astype(int)
+        return self._means([Factor(blocks, codes)], self._strata([]))
 
     def learning_rows(self) -> Iterator[Row]:
         for cell in self.learning():
@@ -234,18 +259,12 @@ def _split(codes: Sequence[Array], kept: Array) -> Iterator[tuple[list[int], Arr
         yield table[:, chosen[0]].tolist(), chosen
 
 
-def _unit_means(unit: Array, values: Array) -> tuple[Array, Array]:
-    """The units that have a value, and the mean of each."""
-    known = ~np.isnan(values)
-    units, which, sizes = np.unique(unit[known], return_inverse=True, return_counts=True)
-    return units, np.bincount(which, values[known]) / sizes
+def _column(factor: str, taken: Sequence[str]) -> str:
+    return f"factor_{factor}" if factor in taken and factor != CONDITION else factor
 
 
-def _contrast(a: tuple[Array, Array], b: tuple[Array, Array], paired: bool) -> Interval | None:
-    if not paired:
-        return welch_interval(a[1], b[1]) if len(a[1]) and len(b[1]) else None
-    both, in_a, in_b = np.intersect1d(a[0], b[0], assume_unique=True, return_indices=True)
-    return mean_interval(a[1][in_a] - b[1][in_b]) if len(both) else None
+def _without(cells: Cells, others: Cells) -> Cells:
+    return cells.take(~np.isin(cells.keys, others.keys))
 
 
 def _named(interval: Interval, name: str) -> Row:

@@ -67,7 +67,8 @@ def load(study: Study, scenes: Sequence[Trial] | None, options: ReportOptions) -
             if not (wanted or identity.kind in PEOPLE or options.reference):
                 continue
             begun = measure_episodes(_load_episodes(study, searcher, condition, trials), trials, options.found_fixation)
-            if len(ended := begun.take(begun["outcome"] != "interrupted")):
+            outdated = trials.corrected[begun["trial"]] & identity.follows_labels
+            if len(ended := begun.take((begun["outcome"] != "interrupted") & ~outdated)):
                 if identity.kind not in PEOPLE:  # a model's response time only measures the hardware
                     ended = ended.having(response_ms=np.full(len(ended), np.nan))
                 ended = _screened(ended, trials, answers[label], options)
@@ -80,13 +81,20 @@ def load(study: Study, scenes: Sequence[Trial] | None, options: ReportOptions) -
 
 
 def _screened(episodes: Episodes, trials: Trials, answers: OneShot, options: ReportOptions) -> Episodes:
-    """With the columns that say which episodes are `measured`, and why the others are not."""
+    """With the columns that say which episodes are `measured`, and why the others are not.
+
+    Accuracy is over the `scored` ones, which include those in which the searcher gave no directive.
+    """
     trial, whole, (least, most) = episodes["trial"], episodes["outcome"] != "failed", options.response_limits
-    gated = whole & options.gate & answers.gated(trial, trials)
+    shut_out = options.gate & answers.gated(trial, trials)
+    gated = whole & shut_out
     too_fast, too_slow = whole & (episodes["response_ms"] < least), whole & (episodes["response_ms"] > most)
     measured = whole & ~(gated | too_fast | too_slow)
     unit = trials.units(trial)[trial]
-    return episodes.having(unit=unit, gated=gated, too_fast=too_fast, too_slow=too_slow, measured=measured)
+    scored = (measured | (episodes["no_directive"] & ~shut_out)) & ~np.isnan(episodes["right"])
+    return episodes.having(
+        unit=unit, gated=gated, too_fast=too_fast, too_slow=too_slow, measured=measured, scored=scored
+    )
 
 
 def _load_episodes(study: Study, searcher: int, condition: str, trials: Trials) -> Episodes:
@@ -137,6 +145,7 @@ def measure_episodes(episodes: Episodes, trials: Trials, found_fixation: FoundFi
         )
     ]
     columns["correct"], columns["right"] = (np.array([*map(rule, judged)], float) for rule in (is_correct, is_right))
+    columns["right"][episodes["no_directive"] & (present | absent)] = 0
     return Episodes(episodes.columns | columns, paths)
 
 

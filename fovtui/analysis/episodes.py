@@ -89,8 +89,8 @@ class Trials:
     def __init__(self, stored: Mapping[int, Trial], scenes: Sequence[Trial] | None = None) -> None:
         in_scenes = TrialsByName(scenes or ())
         current = {row: _as_in_set(trial, in_scenes) for row, trial in stored.items()}
-        self.n_corrected = sum(_scoring(current[row]) != _scoring(trial) for row, trial in stored.items())
         completed = completed_trials(current, scenes or ())
+        self.corrected = np.array([_scoring(current[row]) != _scoring(stored[row]) for row in completed], bool)
         self.listed = list(completed.values())
         self.number_of_row = np.zeros(max(completed, default=0) + 1, int)
         self.number_of_row[list(completed)] = np.arange(len(completed))
@@ -207,6 +207,16 @@ class Group:
     def names(self) -> dict[str, str]:
         """The columns that begin the group's rows in a table."""
         return {"searcher": self.searcher, "condition": self.condition}
+
+    @property
+    def n_lost(self) -> int:
+        """Episodes that failed or filled the context."""
+        return int(((self.attempted["outcome"] == "failed") | self.attempted["context_full"]).sum())
+
+    @property
+    def lost_too_many(self) -> bool:
+        """What is left of it is not a fair sample, since the hard trials are the ones that get lost."""
+        return self.n_lost > len(self.attempted) / 10
 
     @property
     def measured(self) -> Episodes:

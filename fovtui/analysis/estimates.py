@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fovtui.analysis.answers import DETECTION, TRIAL, Side, from_rates
+from fovtui.analysis.answers import DETECTION, TRIAL, Side, from_rates, unseen_errors
 from fovtui.analysis.arrays import Array, Row, distinct, median
 from fovtui.analysis.episodes import Group
 from fovtui.analysis.measures.group import MEANS, TFP_STEPS, Sample, counts, for_medians, hit_by, tfp_curve
@@ -20,15 +20,18 @@ Bounds = list[float] | None
 
 def describe(group: Group, side: Side) -> Row:
     """Every measure that needs no reference, and its interval as KEY_ci. `side` has the group's measured episodes."""
-    row = counts(group) | _values(side)
+    scored = np.flatnonzero(group.attempted["scored"])
+    accuracy = Side.of(group, group.attempted).mean(Sample(group.attempted["right"][scored], scored))
+    row: Row = counts(group) | {"accuracy": accuracy.value if len(scored) else None} | _values(side)
     bounds = {key: share_interval(side.means[key]) for key in side.means.keys() - {"scanmatch_within"}}
+    bounds["accuracy"] = share_interval(accuracy)
     bounds["scanmatch_within"] = interval(side.means.get("scanmatch_within"), 0, 1)
     bounds |= {key: _detection_interval(key, side, row[key]) for key in DETECTION if row[key] is not None}
     bounds |= {key: median_interval(side, values) for key, values in for_medians(side.episodes).items()}
     band = [tfp_interval(side, fixation) for fixation in range(TFP_STEPS)] if bounds.get("tfp_1") else None
     if group.eye_tracked or not group.decides:
         row["pointed_share"] = bounds["pointed_share"] = None
-    keys = (*DETECTION, *MEANS, *for_medians(side.episodes))
+    keys = (*DETECTION, "accuracy", *MEANS, *for_medians(side.episodes))
     return row | {f"{key}_ci": bounds.get(key) for key in keys} | {"tfp_curve_ci": band}
 
 
@@ -59,8 +62,10 @@ def interval(mean: Mean | None, least: float, most: float) -> Bounds:
 
 
 def share_interval(mean: Mean) -> Bounds:
-    reach = _reach([mean])
-    return None if reach is None else share_bounds(mean.value, reach, distinct(mean.levels[TRIAL]))
+    if (reach := _reach([mean])) is None:
+        return None
+    episodes = float(mean.weights.sum() ** 2 / (mean.weights**2).sum())  # fewer, if some weigh more than others
+    return share_bounds(mean.value, reach, distinct(mean.levels[TRIAL]), episodes)
 
 
 def _reach(means: Sequence[Mean], statistic: Callable[..., Any] = np.asarray) -> float | None:
@@ -79,12 +84,7 @@ def _detection_interval(key: str, side: Side, value: float) -> Bounds:
     statistic = partial(from_rates, key, _sizes(side.rates))
     if (reach := _reach(side.rates, statistic)) is None:
         return None
-    # Leaving episodes out cannot move a rate of 0 or 1, so its own interval has to say how far off it may be.
-    for number, rate in enumerate(side.rates):
-        if np.ptp(rate.values) == 0 and (bounds := share_interval(rate)):
-            shares = [each.value for each in side.rates]
-            shares[number] = bounds[0] if rate.value else bounds[1]
-            reach = math.hypot(reach, statistic(*shares) - value)
+    reach = math.hypot(reach, *unseen_errors(statistic, side.rates, ALPHA))
     return [value - reach, value + reach]
 
 

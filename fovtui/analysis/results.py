@@ -1,7 +1,6 @@
 """Every measure of every group in a study, computed once for all the ways of showing it."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,31 +12,30 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from fovtui.analysis import breakdowns
+from fovtui.analysis import breakdowns, caveats
 from fovtui.analysis.answers import Side
 from fovtui.analysis.arrays import Row
+from fovtui.analysis.caveats import Caveat
 from fovtui.analysis.compare import KEYS, NO_REFERENCE, Comparison, choose_reference, compare, pair
-from fovtui.analysis.contrasts import WithinSearcher, factor_levels, find_factors
+from fovtui.analysis.contrasts import WithinSearcher
 from fovtui.analysis.dataset import Dataset, load
 from fovtui.analysis.episodes import Group
 from fovtui.analysis.estimates import describe
+from fovtui.analysis.factors import factor_levels, find_factors
 from fovtui.analysis.field import field_rows, published_rows
 from fovtui.analysis.measures.catalog import MEASURES, RULES
 from fovtui.analysis.mixed import fit_mixed_models
 from fovtui.analysis.stats.bootstrap import FEWEST_FOR_INTERVAL
 from fovtui.errors import InputError
-from fovtui.formats.coco_search18.reference import adopt_reference
+from fovtui.formats.coco_search18.reference import with_reference
 from fovtui.options import ReportOptions, as_names
-from fovtui.search.episode import STUCK_LOOKS
+from fovtui.searchers.identity import BASELINE_NAMES
 from fovtui.study.filters import named_searchers
-from fovtui.study.participants import read_participants
 from fovtui.study.read import pilot_facts, record_by_id
 from fovtui.study.records import Record
-from fovtui.study.resume import corner_note, cornered_trials, shard_warnings
 from fovtui.study.searchers import read_searchers, searcher_labels
 from fovtui.study.store import Study
 from fovtui.study.trials import as_stored
-from fovtui.text import count, with_flags
 
 if TYPE_CHECKING:
     from fovtui.stimuli.sets import SceneSet
@@ -60,7 +58,7 @@ class Results:
     levels: dict[str, set[Any]]  # of each factor
     field: list[Row]
     mixed_models: list[Row]
-    notes: list[str]
+    caveats: list[Caveat]
     examples: list[Example]
     procedure: Row  # how the pilot was run
 
@@ -68,6 +66,10 @@ class Results:
     def factors(self) -> list[str]:
         """Those that `by` could name."""
         return list(self.levels)
+
+    @property
+    def notes(self) -> list[str]:
+        return [str(caveat) for caveat in self.caveats]
 
     @property
     def representative(self) -> dict[Group, Row]:
@@ -146,14 +148,10 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
         given[name] = [] if given.get(name) is None else as_names(given[name])
     options = ReportOptions(**given)
     wanted = wanted and as_stored(study, wanted, to_store=False)
-    adopt_reference(study, wanted or ())
-    with study.transaction(write=False):
+    with with_reference(study, wanted or ()) as study, study.transaction(write=False):
         dataset, labels = load(study, wanted, options), searcher_labels(study)
-        notes, examples, procedure = (
-            list(study_notes(study, dataset)),
-            read_examples(study, dataset.groups),
-            pilot_facts(study),
-        )
+        known = list(caveats.of_study(study, dataset, options))
+        examples, procedure = read_examples(study, dataset.groups), pilot_facts(study)
         named = [labels[row] for text in options.searcher for row in named_searchers(study, text)]
         chosen = options.reference and _reference_label(study, options.reference)
 
@@ -177,16 +175,12 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
         for group, values in zip(groups, described, strict=True)
     }
 
-    if trials.n_corrected:
-        corrected = count(trials.n_corrected, "trial")
-        notes.append(f"Scored by the set's labels and boxes, which differ from the study's on {corrected}.")
-    notes += stuck_notes(measured)
-    if options.gate:
-        notes.append(gate_note(measured))
-    if (limits := (options.min_response_ms, options.max_response_ms)) != (None, None):
-        notes.append(limits_note(measured, *limits))
+    known += [*caveats.of_searchers(measured, references), *caveats.of_contrasts(within)]
+    known += caveats.of_options(measured, options)
     if options.field and not any(row["n_scanpaths"] for row in field):
-        notes.append("The field's measures need people who found the target, on trials with boxes. There are none.")
+        known.append(
+            Caveat("The field's measures need people who found the target, on trials with boxes. There are none.")
+        )
     return Results(
         path=study.path,
         settings=options,
@@ -197,7 +191,7 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
         levels=levels,
         field=field,
         mixed_models=fit_mixed_models(references, trials) if options.mixed_models else [],
-        notes=notes,
+        caveats=known,
         examples=examples,
         procedure=procedure,
     )
@@ -224,66 +218,31 @@ def _row(group: Group, values: Row, comparison: Comparison | None, chosen: str |
     return row | {"blanks": list(filter(None, reasons))}
 
 
-def study_notes(study: Study, dataset: Dataset) -> Iterator[str]:
-    """What a reader must know before trusting the numbers."""
-    yield from shard_warnings(study)
-    for label, searcher in {group.searcher: group.identity for group in dataset.groups if not group.is_people}.items():
-        if not searcher.watched and cornered_trials(study, searcher):
-            yield with_flags(corner_note(label, searcher))
-    if excluded := [person for person in read_participants(study) if person.excluded]:
-        names = [f"{person.id}: {person.reason}" if person.reason else person.id for person in excluded]
-        between = "; " if any(person.reason for person in excluded) else ", "
-        yield f"Left out: {count(len(excluded), 'excluded participant')} ({between.join(names)})."
-
-
-def stuck_notes(measured: dict[Group, Row]) -> Iterator[str]:
-    stuck, episodes = Counter[str](), Counter[str]()
-    for group, row in measured.items():
-        stuck[group.searcher] += row["n_stuck"]
-        episodes[group.searcher] += len(group.attempted)
-    for searcher, number in (+stuck).items():
-        yield (
-            f"Stuck: {searcher} repeated one LOOK {STUCK_LOOKS} or more times in a row, in {number:,} of"
-            f" {count(episodes[searcher], 'episode')}."
-        )
-
-
-def gate_note(measured: dict[Group, Row]) -> str:
-    removed: dict[str, set[int]] = {}
-    for group, row in measured.items():
-        if row["n_existence_present"] + row["n_existence_absent"]:
-            removed.setdefault(group.searcher, set()).update(group.attempted["unit"][group.attempted["gated"]].tolist())
-    listed = "; ".join(f"{count(len(trials), 'trial')} from {searcher}" for searcher, trials in removed.items())
-    return f"The gate removed {listed or 'nothing: no model was asked the existence question'}."
-
-
-def limits_note(measured: dict[Group, Row], least: float | None, most: float | None) -> str:
-    fast, slow = (sum(row[key] for row in measured.values()) for key in ("n_too_fast", "n_too_slow"))
-    parts = [] if least is None else [f"{fast:,} under {least:,g} ms"]
-    parts += [] if most is None else [f"{slow:,} over {most:,g} ms"]
-    episodes = count(sum(len(group.attempted) for group in measured if group.is_people), "episode")
-    return f"The limits on response time removed {fast + slow:,} of people's {episodes}: {' and '.join(parts)}."
-
-
 _MOST = 6
 
 
 def read_examples(study: Study, groups: Sequence[Group]) -> list[Example]:
-    """For each searcher whose steps were recorded, a right and a wrong answer of middling length."""
+    """For each searcher that writes replies of its own, a right and a wrong answer of middling length."""
     return list(islice(_examples(study, groups), _MOST))
+
+
+def _may_write(group: Group) -> bool:
+    """A baseline's and a guided model's words are fovtui's. A user's program may pass on those of a model."""
+    own_program = group.identity.kind == "program" and group.identity.name not in BASELINE_NAMES
+    return (group.identity.is_prompted or own_program) and not group.is_watched
 
 
 def _examples(study: Study, groups: Sequence[Group]) -> Iterator[Example]:
     shown = set()
-    for group in sorted(groups, key=lambda group: not group.identity.is_prompted):
+    for group in sorted(filter(_may_write, groups), key=lambda group: not group.identity.is_prompted):
         episodes = group.attempted
         for right in (True, False):
             chosen = np.flatnonzero(episodes["measured"] & (episodes["right"] == right))
-            if len(chosen) and (group.searcher, right) not in shown and not group.is_watched:
+            if len(chosen) and (group.searcher, right) not in shown:
                 shown.add((group.searcher, right))
                 middle = chosen[np.argsort(episodes["fixations"][chosen], kind="stable")[len(chosen) // 2]]
                 record = record_by_id(study, int(episodes["episode_id"][middle]))
-                if record and record.episode.steps:
+                if record and any(step.answer for step in record.episode.steps):
                     yield Example(group, right, record)
 
 
@@ -294,7 +253,8 @@ def explain_blanks(group: Group, row: Row) -> Iterator[str]:
         elif row["n_too_fast"] + row["n_too_slow"]:
             yield "No measures: no episode is within the limits on response time."
         else:
-            yield f"No measures: every episode {'failed or was gated out' if row['n_gated'] else 'failed'}."
+            but = "" if row["accuracy"] is None else " but accuracy"
+            yield f"No measures{but}: every episode {'failed or was gated out' if row['n_gated'] else 'failed'}."
         return
     if not group.decides:
         yield "No decision measures: these scanpaths come without an answer."

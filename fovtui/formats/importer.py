@@ -1,11 +1,12 @@
 """Bringing scanpaths from elsewhere into a study."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fovtui.errors import InputError
+from fovtui.errors import Cancelled, InputError
 from fovtui.files import require_file
 from fovtui.formats import paper_results
 from fovtui.formats.coco_search18.reference import OFFICIAL, OFFICIAL_NAME, adopt_reference, official_group
@@ -18,16 +19,25 @@ from fovtui.stimuli.trial import Trial, image_name
 from fovtui.study.contents import Incoming, Packed
 from fovtui.study.merge import Imported, Stage, merge
 from fovtui.study.records import Answer, Record
-from fovtui.study.resume import shard_warnings
+from fovtui.study.resume import shard_gaps
 from fovtui.study.store import Study, is_database
 from fovtui.study.trials import as_stored, scored_trials
 from fovtui.text import count
 
 
 def import_files(
-    study: Study, paths: Iterable[Path | str], options: ImportOptions | None = None, progress: Progress | None = None
+    study: Study,
+    paths: Iterable[Path | str],
+    options: ImportOptions | None = None,
+    progress: Progress | None = None,
+    cancel: threading.Event | None = None,
 ) -> Imported:
     """Import all of the files and folders, or nothing. What the study already has is not added again."""
+
+    def check_cancel() -> None:
+        if cancel and cancel.is_set():
+            raise Cancelled
+
     options = options or ImportOptions()
     labelled = load_set(options.scenes) if options.scenes else None
     name, notes = options.as_ and options.as_.strip(), list(labelled.notes if labelled else ())
@@ -46,10 +56,11 @@ def import_files(
             form = _format_of(source)
             given |= dict.fromkeys(form.options, False)
             items = load(form.reader)(source)
-            stage.add(path, _labelled(items, labels) if scenes else items)
+            stage.add(path, _labelled(items, labels) if scenes else items, check_cancel)
         with own.transaction():
             result = merge(stage, scenes, options.skip_conflicts)
             adopt_reference(own)
+            check_cancel()
     notes += [
         f"⟨{option}⟩ does not apply to these files, and was not used." for option, unused in given.items() if unused
     ]
@@ -58,7 +69,7 @@ def import_files(
         notes.append(
             f"⟨scenes⟩ lacks {count(len(missing), 'trial')} (first: {first}), which came in as the file has them."
         )
-    result.notes = [*notes, *result.notes, *_unscored(study), *shard_warnings(study)]
+    result.notes = [*notes, *result.notes, *_unscored(study), *map(" ".join, shard_gaps(study))]
     return result
 
 
@@ -115,7 +126,9 @@ def _labelled(items: Iterable[Incoming], labels: Labels) -> Iterator[Incoming]:
     for item in items:
         match item:
             case Packed():
-                yield item._replace(trial=labels.of(item.trial))
+                trial = labels.of(item.trial)
+                corrected = (trial.present, sorted(trial.boxes)) != (item.trial.present, sorted(item.trial.boxes))
+                yield (item.unfinished if corrected and item.searcher.follows_labels else item)._replace(trial=trial)
             case Record() | Answer():
                 yield replace(item, trial=labels.of(item.trial))
             case Trial():

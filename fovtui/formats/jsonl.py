@@ -34,6 +34,7 @@ from fovtui.stimuli.drawn.recipe import is_recipe
 from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import Hidden, Incoming, Packed, contents, exported_searcher
 from fovtui.study.records import (
+    ERASED,
     PILOT,
     SHARD,
     Answer,
@@ -251,7 +252,7 @@ def _note(note: _Note) -> Note:
     if note.name.lower().startswith(SHARD):
         shard = checked(_Shard, note.value)
         return Note(note.name, {name: getattr(shard, name) for name in shard.__struct_fields__ if name in note.value})
-    return Note(note.name, note.value)
+    return Note(note.name, checked(list[str], note.value) if note.name.startswith(ERASED) else note.value)
 
 
 def read(source: Source) -> Iterator[Incoming]:

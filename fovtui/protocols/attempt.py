@@ -3,6 +3,7 @@
 import platform
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -48,6 +49,7 @@ class Attempt:
 
     def __init__(self, study: Study | None, record: Record) -> None:
         self.study = study
+        self.may_save: Callable[[], None] = lambda: None  # raises if not; called in the transaction of each save
         self.scene: Scene = open_scene(record.trial)
         self.record = replace(record, provenance=_environment() | record.provenance, started=now())
 
@@ -66,7 +68,11 @@ class Attempt:
         durations = tuple(round(step.seconds * 1000, 3) for step in episode.steps)
         response = round(sum(durations), 3) if episode.outcome in ("found", "absent") else None
         record = replace(self.record, episode=episode, durations_ms=durations, response_ms=response)
-        self.record = save_progress(self.study, record, len(self.episode.steps)) if self.study else record
+        if self.study:
+            with self.study.transaction():
+                self.may_save()
+                record = save_progress(self.study, record, len(self.episode.steps))
+        self.record = record
 
 
 class SearcherAttempt(Attempt):

@@ -4,20 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fovtui.analysis.results import Results
-from fovtui.reporting.summary import blanks, facts, opening
-from fovtui.reporting.tables import (
-    Table,
-    answers_table,
-    contrasts_table,
-    detail_tables,
-    learning_table,
-    means_table,
-    question_tables,
-    reference_name,
-    slopes_table,
-)
+from fovtui.reporting.effects import contrasts_tables, learning_table, means_table, slopes_table
+from fovtui.reporting.facts import blanks, facts
+from fovtui.reporting.opening import Statement, opening
+from fovtui.reporting.tables import Table, answers_table, detail_tables, question_tables, reference_name
 from fovtui.searchers.identity import PARTICIPANT_KINDS
-from fovtui.text import one_line
 
 _FEW_GROUPS = 6
 _FEW_ROWS = 16
@@ -31,16 +22,14 @@ class Section(NamedTuple):
 
 
 class Contents(NamedTuple):
-    opening: list[str]
+    opening: list[Statement]
     facts: list[str]
-    notes: list[str]  # what a reader must know before trusting the numbers
     sections: list[Section]
     blanks: list[str]  # why some values are missing
 
 
 def contents_of(report: Results) -> Contents:
-    notes = [one_line(note) for note in report.notes]
-    return Contents(opening(report), facts(report), notes, sections(report), blanks(report))
+    return Contents(opening(report), facts(report), sections(report), blanks(report))
 
 
 def sections(report: Results) -> list[Section]:
@@ -76,7 +65,8 @@ def _planned(report: Results) -> Iterator[tuple[str, list[Table], list[str], lis
             figures.insert(0, "factors")
         more_figures = ["blur-ladder", "sharp-vs-geisler-perry"]
         title = "Conditions and factors" if report.settings.by else "Conditions"
-        yield title, [contrasts_table(report)], figures, [means_table(report)], more_figures
+        shown, *others = contrasts_tables(report)
+        yield title, [shown], figures, [*others, means_table(report)], more_figures
     if rows["field"]:
         yield "The field's measures", those("Field", "MultiMatch", "Published"), [], [], []
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fovtui.analysis.arrays import Row
-from fovtui.analysis.contrasts import read_factor
 from fovtui.analysis.dataset import Dataset
 from fovtui.analysis.episodes import first_hit
+from fovtui.analysis.factors import read_factor
 from fovtui.analysis.measures.catalog import MEASURES
 from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.results import Results
@@ -28,7 +28,10 @@ def frame(rows: list[Row]) -> pd.DataFrame:
 
 
 def _episode_frame(dataset: Dataset, factors: list[str]) -> pd.DataFrame:
-    """One row for each episode that ended. `measured` is false for those that are in no measure."""
+    """One row for each episode that ended. `measured` is false for those that are in no measure.
+
+    Accuracy is the mean of `right` over the `scored` ones.
+    """
     trials = pd.DataFrame(
         [(trial.image, trial.target, trial.present) for trial in dataset.trials.listed],
         columns=["image", "target", "present"],
@@ -43,16 +46,17 @@ def _episode_frame(dataset: Dataset, factors: list[str]) -> pd.DataFrame:
             "rater": episodes["rater"],
             **trials.iloc[episodes["trial"]].reset_index(drop=True),
             "number": pd.array(episodes["number"], "Int64"),
-            **{name: episodes[name] for name in ("outcome", "measured", "gated", "needed_grammar", "fixations")},
+            **{
+                name: episodes[name]
+                for name in ("outcome", "measured", "scored", "gated", "needed_grammar", "fixations")
+            },
             "first_hit": pd.array(first, "Int64"),
             "pointed": pd.array(np.where(np.isnan(first), np.nan, episodes["pointed"]), "boolean"),
             **{name: pd.array(episodes[name], "boolean") for name in ("found_on_target", "correct", "right")},
-            **{name: episodes[name] for name in (*GAZE, "response_ms")},
+            **{name: episodes[name] for name in (*GAZE, "fixation_ms", "response_ms")},
         }
         for name in factors:
-            levels, codes = read_factor(name, [group], dataset.trials)
-            columns[f"factor_{name}" if name in columns else name] = [
-                None if code < 0 else levels[code] for code in codes
-            ]
+            factor = read_factor(name, [group], dataset.trials)
+            columns[f"factor_{name}" if name in columns else name] = [*map(factor.level, factor.codes)]
         parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True) if parts else frame([])

@@ -33,7 +33,6 @@ def render_html(report: Results) -> str:
         version=version("fovtui"),
         opening=shown.opening,
         facts=shown.facts,
-        notes=shown.notes,
         lead=lead,
         sections=[
             each for each in shown.sections if each.tables or each.more_tables or figures.keys() & set(each.figures)

@@ -5,8 +5,8 @@ from itertools import groupby
 import numpy as np
 
 from fovtui.analysis.answers import FEWEST_PEOPLE, FEWEST_TRIALS
-from fovtui.analysis.contrasts import ordered
 from fovtui.analysis.episodes import COLUMNS, ROWS, Group
+from fovtui.analysis.factors import ordered
 from fovtui.analysis.measures.catalog import NOTABLE_DELTA, RULES
 from fovtui.analysis.results import Results
 from fovtui.analysis.stats.bootstrap import RESAMPLES
@@ -166,6 +166,8 @@ def _measures(report: Results) -> str:
         gated = "on all trials but those where they gave a wrong one-shot existence answer"
         told.append(f"Models were measured {gated if settings.gate else 'on every trial, ungated'}.")
     told.append("Wrong answers and capped episodes stayed in; failed and interrupted ones did not.")
+    if any(row["n_no_directive"] for row in report.measured.values()):
+        told.append("In accuracy, though, an episode that failed for want of a directive is a wrong answer.")
     if limits := [f"{word} {limit:,g} ms" for word, limit in (("under", least), ("over", most)) if 0 < limit < np.inf]:
         told.append(f"People's answers {' or '.join(limits)} were left out.")
     if any(row["d_prime"] is not None for row in report.measured.values()):
@@ -183,13 +185,21 @@ def _statistics(report: Results) -> str:
         told += dict.fromkeys(words[within.is_people] for within in report.within if within.searcher in searchers)
     people = {within.searcher for within in report.within if within.is_people}
     if any(row["searcher"] in people and not row["paired"] for row in report.rows["contrasts"]):
-        told.append("Where different people had the two levels, the interval is Welch's.")
+        told.append("Where the two levels were mostly had by different people, the interval is Welch's.")
+    if told and any(len(factor.levels) > 1 for each in report.within for factor in list(each.factors.values())[1:]):
+        told.append(
+            "Each slope was fitted, and each contrast taken, within the levels of the other factors. A contrast was"
+            " then averaged over those levels, with a jackknife variance."
+        )
     if told:
-        told.append("These use the mean response time and fixations of right answers, and are 95% and uncorrected.")
+        told.append(
+            "Only accuracy counts the wrong answers, and its intervals are widened to allow for the number of episodes."
+            " All are 95% and uncorrected."
+        )
     if any(value for row in report.measured.values() for key, value in row.items() if key.endswith("_ci")):
         told.append(
             f"A group's 95% intervals come from jackknife variances over its trials{' and people' if people else ''},"
-            " in Wilson's form for a share and Woodruff's for a median."
+            " in Agresti and Coull's form for a share and Woodruff's for a median."
         )
     if report.mixed_models:
         told.append("The mixed models are REML fits with crossed random intercepts for trial and rater.")
@@ -210,6 +220,7 @@ def _statistics(report: Results) -> str:
             " difference is within its margin and no 90% interval reaches twice as far. The margins are"
             f" {margin['d_prime']} for d′, {margin['criterion']} for the criterion, {margin['tfp_1']} for TFP,"
             f" {NOTABLE_DELTA} for Cliff's δ and {margin['scanmatch_within']} for ScanMatch, both within a group and"
-            f" against the reference. No answer rests on fewer than {FEWEST_TRIALS} trials or {FEWEST_PEOPLE} people."
+            f" against the reference. No answer rests on fewer than {FEWEST_TRIALS} trials or {FEWEST_PEOPLE} people,"
+            " or on a group that lost more than a tenth of its episodes."
         )
     return " ".join(told)

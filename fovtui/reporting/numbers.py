@@ -1,6 +1,6 @@
 """How measures are named and rounded wherever people read them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from fovtui.analysis.arrays import Row
@@ -8,7 +8,8 @@ from fovtui.analysis.breakdowns import is_notable
 from fovtui.analysis.measures.catalog import MEASURES
 
 BLANK = "–"
-NOTABLE = "*"
+CLEAR = "*"  # an interval excludes zero
+NOTABLE = "†"  # a δ is large, whatever its interval
 TIE = "\N{NO-BREAK SPACE}"  # keeps a value with its unit and its interval when a sentence is wrapped
 
 
@@ -39,15 +40,15 @@ class Cell(NamedTuple):
 def delta_cell(row: Row, key: str, bounds: Sequence[float] | None) -> Cell:
     """
     >>> delta_cell({"delta": -0.5, "delta_ci": [-0.7, -0.3]}, "delta", None)
-    Cell(value='-0.50*', aside='', style='notable')
+    Cell(value='-0.50†', aside='', style='notable')
     """
     if row[key] is None:
         return Cell(BLANK)
-    return marked(signed(row[key]), bool(is_notable(row, key)), interval(bounds))
+    return marked(signed(row[key]), NOTABLE if is_notable(row, key) else "", interval(bounds))
 
 
-def marked(value: str, notable: bool, aside: str) -> Cell:
-    return Cell(value + NOTABLE, aside, "notable") if notable else Cell(value + " ", aside)
+def marked(value: str, mark: str, aside: str) -> Cell:
+    return Cell(value + mark, aside, "notable") if mark else Cell(value + " ", aside)
 
 
 def signed(value: float | None) -> str:
@@ -60,6 +61,15 @@ def interval(bounds: Sequence[float] | None, spec: str = "+z.2f", space: str = "
 
 def estimate(row: Row, key: str) -> Cell:
     return Cell(shown(key, row[key]), interval(row.get(f"{key}_ci"), MEASURES[key].format))
+
+
+def span(sizes: Iterable[int]) -> str:
+    """
+    >>> span([6, 6]), span([6, 5, 6])
+    ('6', '5–6')
+    """
+    least, *others = sorted(set(sizes))
+    return f"{least:,}–{others[-1]:,}" if others else f"{least:,}"
 
 
 def side(present: bool) -> str:

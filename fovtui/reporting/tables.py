@@ -8,7 +8,6 @@ from fovtui.analysis.answers import Verdict
 from fovtui.analysis.arrays import Row
 from fovtui.analysis.breakdowns import PCA_MEASURES
 from fovtui.analysis.compare import Comparison
-from fovtui.analysis.contrasts import MEASURED
 from fovtui.analysis.episodes import PEOPLE, STRATA
 from fovtui.analysis.field import SOURCE
 from fovtui.analysis.measures.catalog import MEASURES, NOTABLE_DELTA, RULES
@@ -23,15 +22,49 @@ from fovtui.reporting.numbers import (
     estimate,
     heading,
     interval,
-    is_clear,
-    marked,
     shown,
-    side,
     signed,
 )
 from fovtui.text import one_line
 
 GROUP = ("searcher", "condition")
+
+_ACCURACY = "Accuracy needs the place too: a FOUND point must be a hit."
+_TFP = "TFP is the probability of having fixated the target, by the first saccade and in the end."
+_WITHIN = "ScanMatch within is the agreement of two raters on a trial: people's ceiling, or a model's self-consistency."
+_DELTA = f"Cliff's δ runs from -1 to +1, and {NOTABLE} marks one beyond ±{NOTABLE_DELTA}."
+_DURATION = "A fixation's duration is the median of the episodes' means, with or without the target."
+# By table and measure, a sentence of the caption. It is left out with its column.
+_GLOSSES = {
+    "Outcomes": {"tfp_1": _TFP, "fixations_present": "Fixations are the median."},
+    "Gaze": {"entropy_bits": "Entropy grows with the number of grid cells visited."}
+    | {"fixation_ms": _DURATION, "scanmatch_within": _WITHIN},
+    "Decision": {
+        "accuracy": _ACCURACY,
+        "d_prime": "d′ and the criterion count the decision alone.",
+        "fixations_absent": "Fixations are the median.",
+    },
+    "Rates": {"declared_absent": "Declared absent, false present and capped are shares of the absent episodes."},
+    "Search": {
+        "found_on_target": "Found on target is the share of FOUND points that are hits.",
+        "pointed_share": "Pointed is the share of hits made by FOUND alone.",
+    },
+    "Agreement": {
+        "scanmatch_within": _WITHIN,
+        "scanmatch_reference": "Higher is closer to the reference.",
+        "density_kl": "For KL, lower is.",
+        "tfp_mismatch": "A TFP mismatch of 0 means equal curves.",
+    },
+    "One-shot": {"yes_bias": "The yes-bias is the share of yes on absent trials."},
+    "People": {"accuracy": _ACCURACY, "fixation_ms": _DURATION, "response_ms": "Response time is the median."},
+    "Decide": {"d_prime": "d′ is how well present is told from absent; a positive criterion leans to absent."},
+    "Find": {"tfp_1": _TFP},
+    "Moves": {
+        "delta_entropy_bits": _DELTA,
+        "scanmatch_within": _WITHIN,
+        "scanmatch_reference": "ScanMatch to the reference stands beside the reference's agreement with itself.",
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -48,11 +81,14 @@ class Table:
 def table(
     name: str, title: str, caption: str, row_names: Sequence[str], headings: Sequence[str], rows: list[list[Cell]]
 ) -> Table:
-    """Without the rows and the columns that are wholly blank."""
+    """Without the rows and the columns that are wholly blank. The caption goes on to explain the columns that stay."""
     start = len(row_names)
     kept = [at for at in range(start, start + len(headings)) if any(row[at].value != BLANK for row in rows)]
     rows = [[*row[:start], *(row[at] for at in kept)] for row in rows if any(row[at].value != BLANK for at in kept)]
-    return Table(name, title, caption, row_names, [headings[at - start] for at in kept], rows)
+    headings = [headings[at - start] for at in kept]
+    glosses = _GLOSSES.get(name, {})
+    explained = [text for key, text in glosses.items() if heading(key) in headings]
+    return Table(name, title, " ".join(filter(None, [caption, *dict.fromkeys(explained)])), row_names, headings, rows)
 
 
 def detail_tables(report: Results) -> list[Table]:
@@ -63,39 +99,38 @@ def detail_tables(report: Results) -> list[Table]:
         _measures(
             "Counts",
             "Episodes",
-            "Failed, gated and interrupted episodes are in no measure. Capped ones are neither found nor absent.",
+            "A failure for want of a directive is a wrong answer. Otherwise failed, gated and interrupted episodes are"
+            " in no measure. Capped ones are neither found nor absent.",
             groups,
         ),
         _measures(
             "Outcomes",
             "Finding the target",
-            "On all of a group's present trials. TFP is the probability of having fixated the target, by the first"
-            " saccade and in the end. Fixations are the median.",
+            "On all of a group's present trials.",
             groups,
         ),
         _measures(
             "Gaze",
             "How the gaze moves",
-            "Medians over present episodes. ScanMatch within is the agreement between two raters on a trial.",
+            "Medians over present episodes.",
             groups,
         ),
         _measures(
             "Decision",
             "Detection and decision",
-            "Accuracy needs the place too: a FOUND point must be a hit. d′ and the criterion count the decision alone."
-            " Fixations are the median.",
+            "",
             groups,
         ),
         _measures(
             "Rates",
             "How the searches ended",
-            "By the decision alone. Declared absent, false present and capped are shares of the absent episodes.",
+            "By the decision alone.",
             groups,
         ),
         _measures(
             "Search",
             "More on finding and gaze",
-            "Found on target: the share of FOUND points that are hits. Pointed: the share of hits made by FOUND alone.",
+            "On present trials.",
             groups,
         ),
         table(
@@ -113,9 +148,8 @@ def detail_tables(report: Results) -> list[Table]:
         ),
         _measures(
             "Agreement",
-            "ScanMatch and density agreement",
-            "ScanMatch within a group is the agreement ceiling for people, and self-consistency for a model. Higher"
-            " is closer to the reference, except for KL and the TFP mismatch.",
+            "Agreement",
+            "On present trials.",
             groups,
         ),
         _side_by_side(
@@ -136,7 +170,7 @@ def detail_tables(report: Results) -> list[Table]:
         _measures(
             "One-shot",
             "One-shot questions on the sharp scene",
-            "Is the target there, and where? The yes-bias is the share of yes on absent trials.",
+            "Is the target there, and where?",
             rows["one_shot"],
             row_names=("searcher",),
         ),
@@ -159,8 +193,7 @@ def detail_tables(report: Results) -> list[Table]:
         _measures(
             "People",
             "Each participant",
-            "Over all of a participant's conditions. Accuracy needs the place too: a FOUND point must be a hit."
-            " Fixations and response time are medians.",
+            "Over all of a participant's conditions. Fixations are the median.",
             [row for row in rows["raters"] if row["kind"] in PEOPLE],
             row_names=("searcher", "rater"),
         ),
@@ -185,9 +218,15 @@ def detail_tables(report: Results) -> list[Table]:
                     *(signed(row[key]) for key in PCA_MEASURES),
                 )
                 for row in rows["pca_loadings"]
+                if shows_pca(report)
             ],
         ),
     ]
+
+
+def shows_pca(report: Results) -> bool:
+    """With no more groups than measures, the components describe nothing but those few points."""
+    return len(report.rows["pca"]) > len(PCA_MEASURES)
 
 
 def named(*texts: str) -> list[Cell]:
@@ -242,27 +281,17 @@ def _side_by_side(
 
 
 class _Question(NamedTuple):
+    table: str
     asks: str
-    caption: str
     evidence: tuple[str, ...]
 
 
 QUESTIONS = {
-    "decide": _Question(
-        "decide",
-        "d′ is how well present is told from absent; a positive criterion leans to absent. Both sides are"
-        " corrected as if they had the smaller side's number of episodes.",
-        ("d_prime", "criterion"),
-    ),
-    "find": _Question(
-        "find",
-        "TFP: the chance of having fixated the target, by the first saccade and in the end.",
-        ("tfp_1", "tfp_end"),
-    ),
+    "decide": _Question("Decide", "decide", ("d_prime", "criterion")),
+    "find": _Question("Find", "find", ("tfp_1", "tfp_end")),
     "gaze": _Question(
+        "Moves",
         "move its gaze",
-        f"Cliff's δ runs from -1 to +1, and {NOTABLE} marks a notable one. ScanMatch within is self-consistency."
-        " ScanMatch to the reference stands beside the reference's agreement with itself.",
         ("delta_entropy_bits", "delta_amplitude_deg", "scanmatch_within", "scanmatch_reference"),
     ),
 }
@@ -292,11 +321,13 @@ def question_tables(report: Results) -> list[Table]:
             and any(comparison.differences[key].difference is not None for key in RULES[name])
         ]
         headings = [*map(heading, question.evidence), "trials", "episodes", "answer"]
-        caption = f"{question.caption} “a vs b” is the searcher and its reference, on shared trials."
+        caption = "“a vs b” is the searcher and its reference, on shared trials."
+        if name == "decide":
+            caption += " Both are corrected as if they had the smaller side's number of episodes."
         if any(each.differences[key].interval for each in report.comparisons.values() for key in RULES[name]):
             caption += " Brackets hold the interval of the difference, corrected within the question."
         title = f"Does it {question.asks} like {reference_name(report)}?"
-        tables.append(replace(table(name.title(), title, caption, GROUP, headings, rows), ends_in_words=True))
+        tables.append(replace(table(question.table, title, caption, GROUP, headings, rows), ends_in_words=True))
     return tables
 
 
@@ -332,93 +363,3 @@ def answers_table(report: Results) -> Table:
     title = f"Does it search like {reference_name(report)}?"
     caption = "Alike or differs where the intervals bear that out, and otherwise unclear."
     return table("Answers", title, caption, GROUP, ["decides", "finds", "gaze"], rows)
-
-
-_FORMATS = {"accuracy": ".2f", "response_ms": ",.0f", "fixations": ".2f"}
-_SLOPE_FORMATS = {"accuracy": ".3f", "response_ms": ",.1f", "fixations": ".2f"}
-_SHORT = 12  # comparisons that a short report lists
-_UNITS = (
-    "Time and fixations are means over right answers. n counts participants, or a model's trials; of a range, the"
-    " lower number had right answers."
-)
-_MARK = f"{NOTABLE} marks a 95% interval that excludes zero."
-
-
-def against_first(report: Results) -> dict[tuple[str, str], list[Row]]:
-    """By searcher and factor, the contrasts with its first level: the clearest condition, or the smallest number."""
-    found: dict[tuple[str, str], list[Row]] = {}
-    for within in report.within:
-        for name in within.contrasted:
-            own = [
-                row for row in report.rows["contrasts"] if (row["searcher"], row["factor"]) == (within.searcher, name)
-            ]
-            if own:
-                order = within.factors[name].levels.index
-                first = min((row["b"] for row in own), key=order)
-                rows = [row for row in own if row["b"] == first]
-                found[within.searcher, name] = sorted(rows, key=lambda row: order(row["a"]))
-    return found
-
-
-def widest(rows: Sequence[Row]) -> list[Row]:
-    """Of one list of `against_first`, the last level against the first."""
-    return [row for row in rows if row["a"] == rows[-1]["a"]]
-
-
-def contrasts_table(report: Results) -> Table:
-    rows, title = report.rows["contrasts"], "Contrasts"
-    if not report.settings.all and len({(row["searcher"], row["factor"], row["a"], row["b"]) for row in rows}) > 3:
-        lists = against_first(report).values()
-        rows, title = [row for each in lists for row in each], "Contrasts with the first level"
-        if len({(row["searcher"], row["factor"], row["a"]) for row in rows}) > _SHORT:
-            rows, title = [row for each in lists for row in widest(each)], "The last level against the first"
-    labelled = ((f"{_level(row, 'a')} − {one_line(str(row['b']))}", row) for row in rows)
-    caption = f"{_MARK} No interval is corrected for the number of contrasts. {_UNITS}"
-    return _table("Contrasts", title, caption, "contrast", labelled, "difference")
-
-
-def slopes_table(report: Results) -> Table:
-    labelled = ((one_line(f"{row['factor']}, {row['condition']}"), row) for row in report.rows["slopes"])
-    caption = f"The change for each step of 1 in the factor. {_MARK} {_UNITS}"
-    return _table("Slopes", "Search slopes", caption, "factor", labelled, "slope")
-
-
-def means_table(report: Results) -> Table:
-    labelled = ((_level(row, "level"), row) for row in report.rows["means"])
-    return _table("Means", "Means", f"With 95% intervals. {_UNITS}", "level", labelled, "mean")
-
-
-def learning_table(report: Results) -> Table:
-    labelled = ((f"{row['first_trial']}–{row['last_trial']}", row) for row in report.rows["learning"])
-    return _table("Learning", "Over the session", f"With 95% intervals. {_UNITS}", "trials", labelled, "mean")
-
-
-def _level(row: Row, key: str) -> str:
-    return one_line(row[key] if row["factor"] == "condition" else f"{row['factor']} {row[key]}")
-
-
-def _table(name: str, title: str, caption: str, naming: str, labelled: Iterable[tuple[str, Row]], key: str) -> Table:
-    """The three measures side by side."""
-    wide: dict[tuple[str, str], dict[bool, dict[str, Row]]] = {}
-    for label, row in labelled:
-        wide.setdefault((one_line(row["searcher"]), label), {}).setdefault(row["present"], {})[row["measure"]] = row
-    rows = [
-        named(*names, side(present), _span([row["n"] for row in found.values()]))
-        + [_cell(found[measure], key) if measure in found else Cell(BLANK) for measure in MEASURED]
-        for names, sides in wide.items()
-        for present, found in sides.items()
-    ]
-    return table(name, title, caption, ("searcher", naming, "target"), ["n", *map(heading, MEASURED)], rows)
-
-
-def _span(sizes: Sequence[int]) -> str:
-    """A unit without a right answer has no time or fixations, so those may rest on fewer than accuracy does."""
-    return f"{max(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,}–{max(sizes):,}"
-
-
-def _cell(row: Row, key: str) -> Cell:
-    spec = ("z" if key == "mean" else "+z") + (_SLOPE_FORMATS if key == "slope" else _FORMATS)[row["measure"]]
-    if row["ci_low"] is None:
-        return Cell(format(row[key], spec))
-    value, bounds = format(row[key], spec), interval((row["ci_low"], row["ci_high"]), spec)
-    return Cell(value, bounds) if key == "mean" else marked(value, is_clear(row), bounds)

@@ -35,10 +35,12 @@ def render_text(report: Results, width: int = 10_000) -> Text:
         return [Text(line, style) for line in wrapped(text, min(width, _PROSE_WIDTH), indent)]
 
     shown = contents_of(report)
-    lines = [line for sentence in shown.opening for line in prose(sentence, "bold", "  ")]
+    lines = []
+    for statement in shown.opening:
+        lines += prose(statement.sentence, "bold", "  ")
+        lines += [line for caveat in statement.caveats for line in prose(f"  {caveat}", "yellow", "    ")]
     if shown.facts:
         lines += [Text(), *prose(" ".join(shown.facts), "dim")]
-    lines += [line for note in shown.notes for line in prose(note, "yellow", "  ")]
     for table in (table for section in shown.sections for table in section.tables):
         lines += [Text(), *prose(table.title, "bold"), *prose(table.caption, "dim"), *table_lines(table, width)]
     if report.settings.all and shown.blanks:

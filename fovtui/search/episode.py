@@ -15,6 +15,7 @@ STUCK_LOOKS = 3
 
 # `undecided` is an imported scanpath that is whole but comes without a decision, such as a model's prediction.
 Outcome = Literal["found", "absent", "cap", "undecided", "failed", "interrupted"]
+NO_DIRECTIVE = "no directive"  # begins the reason of a failure that is the searcher's own
 FoundFixation = Literal["moved", "always", "never"]
 # The FOUND point counts as a last fixation when it is farther than this from the gaze. The allowance keeps a step of
 # exactly 1°, made in fractions of the frame, from counting by rounding error.

@@ -11,7 +11,7 @@ from PIL import Image
 from fovtui.errors import InputError
 from fovtui.hashing import canonical
 from fovtui.options import ModelOptions
-from fovtui.search.episode import Directive, Step
+from fovtui.search.episode import NO_DIRECTIVE, Directive, Step
 from fovtui.search.frame import GLIMPSE_SIZE
 from fovtui.searchers.base import BrokeOff, Searcher, Turn
 from fovtui.searchers.identity import Identity
@@ -46,7 +46,7 @@ class FunctionSearcher(Searcher):
                     f"A searcher returns fovtui.look(x, y), found(x, y), absent(), reply(…) or a text, not {other!r}"
                 )
         if not step.directive:
-            raise BrokeOff("failed", "no directive in the reply, or a point off the scale", step)
+            raise BrokeOff("failed", f"{NO_DIRECTIVE} in the reply, or a point off the scale", step)
         return step
 
 

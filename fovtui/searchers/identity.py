@@ -12,6 +12,7 @@ from fovtui.options import MODEL_OPTIONS
 
 Kind = Literal["model", "program", "pilot", "duel", "eye-tracker"]
 PARTICIPANT_KINDS = ("pilot", "duel")
+BASELINE_NAMES = ("random", "center", "saliency", "ideal")
 BUILT_IN_PROMPT = "built-in"  # the name of the prompts that come with fovtui
 
 _ALL_IF_UNSET = {option.name for option in MODEL_OPTIONS.values() if option.unset == "all"}
@@ -47,6 +48,11 @@ class Identity:
     @property
     def knows_box(self) -> bool:
         return self.settings.get("knows_box") is True
+
+    @property
+    def follows_labels(self) -> bool:
+        """Whether its episodes on a trial must be made again when that trial's boxes are corrected."""
+        return self.knows_box and not self.watched
 
     @property
     def short_name(self) -> str:

@@ -45,6 +45,11 @@ class Packed(NamedTuple):
     own: tuple[Any, ...]  # OWN_COLUMNS
     steps: Sequence[tuple[Any, ...]] = ()  # STEP_COLUMNS
 
+    @property
+    def unfinished(self) -> "Packed":
+        at = OWN_COLUMNS.split(", ").index("outcome")
+        return self._replace(own=(*self.own[:at], "interrupted", *self.own[at + 1 :]))
+
 
 def pack(record: Record) -> Packed:
     """A scanpath that comes without steps."""
@@ -136,7 +141,7 @@ def contents(study: Study, selection: Selection = EVERYTHING, *, episodes: bool 
 def contents_of_file(path: Path) -> Iterator[Incoming]:
     """All that another study holds. A damaged one is refused, so that its damage does not spread."""
     try:
-        with Study(path, create=False, upgrade=False) as other:
+        with Study(path, create=False) as other:
             if (findings := other.query("PRAGMA quick_check(1)")) != [("ok",)]:
                 raise ValueError(findings[0][0].splitlines()[-1])
             with other.transaction(write=False):

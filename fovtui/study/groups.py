@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fovtui.errors import InputError
+from fovtui.errors import FovtuiError, InputError
 from fovtui.hashing import canonical
 from fovtui.options import GroupOptions, Values
 from fovtui.searchers.base import Origin
 from fovtui.searchers.identity import Identity, differences
-from fovtui.study.filters import BY_PARTICIPANTS, BY_SEARCHER, unknown
+from fovtui.study.filters import BY_PARTICIPANTS, BY_SEARCHER, count_episodes, unknown
 from fovtui.study.participants import read_participants
-from fovtui.study.records import LOCAL, UNFINISHED
+from fovtui.study.records import LOCAL, UNFINISHED, Selection
 from fovtui.study.resume import forget_designs
-from fovtui.study.searchers import HAS_EPISODES, read_searchers
+from fovtui.study.searchers import HAS_EPISODES, has_searcher, read_searchers
 from fovtui.study.store import Study
-from fovtui.text import without_credentials
+from fovtui.text import count, without_credentials
 
 MAX_LABEL = 200
 
@@ -72,10 +72,16 @@ def checked_label(text: str) -> str:
     return label
 
 
+def _require(study: Study, group: StoredSearcher) -> None:
+    if not has_searcher(study, group.id):
+        raise FovtuiError(f"{group.label} was already removed, in another terminal.")
+
+
 def rename(study: Study, group: StoredSearcher, text: str) -> None:
     """Only the label changes, so the group still resumes."""
     label = checked_label(text)
     with study.transaction() as db:
+        _require(study, group)
         if any(other.label == label and other.id != group.id for other in list_groups(study)):
             raise InputError(f"Another group is called {label!r}. Choose another label, or rename that one first.")
         db.execute("UPDATE searchers SET label = NULL WHERE label = ?", [label])
@@ -84,19 +90,26 @@ def rename(study: Study, group: StoredSearcher, text: str) -> None:
 
 def set_hidden(study: Study, group: StoredSearcher, hidden: bool) -> None:
     with study.transaction() as db:
+        _require(study, group)
         db.execute("UPDATE searchers SET hidden = ? WHERE id = ?", (hidden, group.id))
 
 
-def remove(study: Study, group: StoredSearcher) -> int:
-    """Delete a group for good, with the one-shot answers that no other shares. Returns how many episodes went."""
+def remove(study: Study, group: StoredSearcher) -> None:
+    """Delete a group for good, with the one-shot answers that no other shares, if it is still as the user saw it."""
     with study.transaction() as db:
+        _require(study, group)
+        if (now := count_episodes(study, Selection(searcher_ids=[group.id], hidden=True))) > group.episodes:
+            raise FovtuiError(
+                f"{group.label} has grown from {group.episodes:,} to {count(now, 'episode')} meanwhile, so it was not"
+                " removed. Stop what is adding to it, and remove it again."
+            )
         # What people were shown stays seen, so that their next search of it is a repeat.
         db.execute(
             "INSERT OR IGNORE INTO sightings SELECT DISTINCT rater, picture FROM episodes"
             f" JOIN trials ON trials.id = trial_id WHERE searcher_id = ? AND {BY_PARTICIPANTS}",
             [group.id],
         )
-        removed = db.execute("DELETE FROM episodes WHERE searcher_id = ?", [group.id]).rowcount
+        db.execute("DELETE FROM episodes WHERE searcher_id = ?", [group.id])
         db.execute("UPDATE searchers SET label = NULL, hidden = 0 WHERE id = ?", [group.id])
         asked, left = group.searcher.for_questions().key, [other.searcher for other in list_groups(study)]
         forget_designs(study, group.searcher, left)
@@ -107,7 +120,6 @@ def remove(study: Study, group: StoredSearcher) -> int:
             f" AND id NOT IN (SELECT searcher_id FROM answers) AND NOT {HAS_EPISODES}",
             (group.searcher.key, asked),
         )
-    return removed
 
 
 @dataclass(frozen=True)

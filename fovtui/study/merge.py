@@ -7,7 +7,7 @@ import itertools
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from fovtui.errors import InputError
 from fovtui.searchers.identity import PARTICIPANT_KINDS, Identity
 from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import Hidden, Incoming, Packed, exported_searcher, pack
-from fovtui.study.filters import BY_PARTICIPANTS
-from fovtui.study.participants import read_participants
+from fovtui.study.participants import Moments, erasure_marks, marked, read_participants, stored_moments
 from fovtui.study.records import (
+    ERASED,
     LOCAL,
     OWN_COLUMNS,
     PILOT,
@@ -58,8 +58,14 @@ class StagedFile:
     trials: dict[int, Trial] = field(default_factory=dict)
     provenances: dict[int, str] = field(default_factory=dict)
     episodes_of: Counter[int] = field(default_factory=Counter)  # by the searcher's ticket
-    moments: set[tuple[str, str | None]] = field(default_factory=set)  # who began an episode when
+    moments: Moments = field(default_factory=lambda: defaultdict(set))
     others: list[Answer | Trial | Participant | Sighting | Note | Hidden] = field(default_factory=list)
+
+    @property
+    def by_participants(self) -> str:
+        """An SQL condition on the staged episodes."""
+        tickets = (ticket for ticket, who in self.searchers.items() if who.kind in PARTICIPANT_KINDS)
+        return f"searcher IN ({', '.join(map(str, tickets))})"
 
 
 class Stage:
@@ -73,21 +79,36 @@ class Stage:
         self._name = name
         self._prefix = re.sub(r"\W+", "-", f"{prefix or name or ''}-").lstrip("-")  # only what an ID may hold
         self._tickets, self._episodes = itertools.count(1), 0
+        with study.transaction():  # upgrades an older format now, since that would discard what is attached
+            pass
         study.query("ATTACH '' AS staged")
         study.query("PRAGMA staged.page_size = 32768")
         study.query("PRAGMA staged.secure_delete = OFF")
         for table in _TABLES:
             study.query(f"CREATE TABLE staged.{table}")
 
-    def add(self, path: Path, items: Iterable[Incoming]) -> None:
+    def add(self, path: Path, items: Iterable[Incoming], check_cancel: Callable[[], None]) -> None:
         file, first = StagedFile(path), self._episodes + 1
         rows = self._rows(file, items)
         with self.study.transaction(write=False) as db:  # it writes, but not to the study
             while batch := list(itertools.islice(rows, _BATCH)):
+                check_cancel()
                 db.executemany(_ADD_EPISODE, [row for row, _ in batch])
                 db.executemany(_ADD_STEP, [row[:1] + step for row, episode in batch for step in episode.steps])
         file.numbers = range(first, self._episodes + 1)
         self.files.append(file)
+
+    def drop_person(self, file: StagedFile, name: str) -> None:
+        """Take a participant, and all that is theirs, out of a staged file."""
+        theirs = f"FROM staged.episodes WHERE {file.by_participants} AND rater = ?"
+        self.study.query(f"DELETE FROM staged.steps WHERE n IN (SELECT n {theirs})", [name])
+        file.episodes_of -= Counter(
+            ticket for (ticket,) in self.study.query(f"DELETE {theirs} RETURNING searcher", [name])
+        )
+        used = {ticket for (ticket,) in self.study.query("SELECT DISTINCT provenance FROM staged.episodes")}
+        file.provenances = {ticket: facts for ticket, facts in file.provenances.items() if ticket in used}
+        file.others = [item for item in file.others if _whose(item) != name.lower()]
+        del file.moments[name]
 
     def _rows(self, file: StagedFile, items: Iterable[Incoming]) -> Iterator[tuple[tuple[object, ...], Packed]]:
         tickets: dict[object, int] = {}
@@ -108,7 +129,7 @@ class Stage:
                 file.provenances[under] = provenance
             if searcher.kind in PARTICIPANT_KINDS:
                 rater = self._prefix + rater
-                file.moments.add((rater, started))
+                file.moments[rater].add(started)
             file.episodes_of[by] += 1
             self._episodes += 1
             yield (self._episodes, by, on, under, rater, started, *own), episode
@@ -119,6 +140,7 @@ class Stage:
                 item = replace(item, searcher=self._renamed(item.searcher))
             case Participant():
                 item = replace(item, id=self._prefix + item.id, number=None if self._name else item.number)
+                file.moments[item.id] |= {item.consented} - {None}
             case Sighting():
                 item = replace(item, participant=self._prefix + item.participant)
             case Note() if item.name.startswith(LOCAL) or (item.name == PILOT and self._name):
@@ -131,6 +153,12 @@ class Stage:
         # In the settings too: a model's name is no part of its identity, and a file may hold several searchers.
         origin = {"imported_as": self._name, "imported_from": searcher.short_name}
         return Identity(self._name, searcher.kind, searcher.settings | origin)
+
+
+def _whose(item: object) -> str | None:
+    if isinstance(item, Participant):
+        return item.id.lower()
+    return item.participant.lower() if isinstance(item, Sighting) else None
 
 
 # In all of these, :last is the highest id that an episode has ever had, and a staged episode gets the id :last + n.
@@ -198,6 +226,7 @@ def merge(stage: Stage, scenes: Sequence[Trial], skip_conflicts: bool) -> Import
         stored = {trial.key for trial in read_trials(study).values()} if scenes else set()
         if corrected := add_trials(study, [trial for trial in scenes if trial.key in stored]):
             result.notes.append(corrected)
+        result.notes += _keep_erased_out(stage)
         [(last,)] = study.query("SELECT coalesce(max(seq), 0) FROM main.sqlite_sequence WHERE name = 'episodes'")
         merges = [_Merge(stage, db, file, last, result) for file in stage.files]
         conflicts = sum(each.run(skip_conflicts) for each in merges)
@@ -214,6 +243,19 @@ def merge(stage: Stage, scenes: Sequence[Trial], skip_conflicts: bool) -> Import
             hidden = study.query("UPDATE searchers SET hidden = 1 WHERE key = ? AND NOT hidden RETURNING label", [key])
             result.notes += [f"{label} is hidden, as it was where it came from." for (label,) in hidden]
     return result
+
+
+def _keep_erased_out(stage: Stage) -> Iterator[str]:
+    """Drop whoever was erased, in the study or in one of the files, and say so."""
+    notes = (item for file in stage.files for item in file.others if isinstance(item, Note))
+    marks = erasure_marks(stage.study).union(*(note.value for note in notes if note.name.startswith(ERASED)))
+    for file in stage.files if marks else ():
+        for name in marked(file.moments, marks):
+            stage.drop_person(file, name)
+            yield f"Skipped {name} in {file.path}: that participant was erased."
+    dated = {name: moments - {None} for name, moments in stored_moments(stage.study).items()} if marks else {}
+    for name in marked(dated, marks):
+        yield f"{name} was erased from another copy of this study. `fovtui participants erase {name}` does so here."
 
 
 class _Merge:
@@ -311,13 +353,11 @@ class _Merge:
             elif isinstance(item, Sighting):
                 seen = people.spelling(item.participant), item.picture
                 self._db.execute("INSERT OR IGNORE INTO sightings VALUES (?, ?)", seen)
-        theirs = ", ".join(str(ticket) for ticket, who in file.searchers.items() if who.kind in PARTICIPANT_KINDS)
-        for rater in sorted({rater for rater, _ in file.moments}):
+        for rater, moments in sorted(file.moments.items()):
             if (spelled := people.spelling(rater)) != rater:
-                respell = f"UPDATE staged.episodes SET rater = ? WHERE rater = ? AND searcher IN ({theirs})"
+                respell = f"UPDATE staged.episodes SET rater = ? WHERE rater = ? AND {file.by_participants}"
                 self._db.execute(respell, (spelled, rater))
-        for rater, started in file.moments:
-            people.add_episode(people.spelling(rater), started)
+            people.add_moments(spelled, moments)
         if excluded := people.store(file.path):
             self._result.notes.append(f"Now excluded, as in {file.path}: {', '.join(excluded)}.")
 
@@ -395,15 +435,14 @@ class IncomingPeople:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._stored: dict[str, set[str | None]] = defaultdict(set)
-        self._incoming: dict[str, set[str | None]] = defaultdict(set)
+        self._stored: Moments = defaultdict(set)
+        self._incoming: Moments = defaultdict(set)
         self._rows: list[Participant] = []
         self._spellings: dict[str, str] = {}
         for participant in read_participants(study):
             self.spelling(participant.id)
-            self._stored[participant.id.lower()].add(participant.consented)
-        for rater, started in study.query(f"SELECT rater, started FROM episodes WHERE {BY_PARTICIPANTS}"):
-            self._stored[self.spelling(rater).lower()].add(started or "undated")
+        for name, moments in stored_moments(study).items():
+            self._stored[self.spelling(name)] |= moments
 
     def spelling(self, name: str) -> str:
         """An ID as it was first written. Episodes under another letter case would escape exclusion and erasure."""
@@ -411,21 +450,16 @@ class IncomingPeople:
 
     def add(self, participant: Participant) -> None:
         self._rows.append(participant)
-        self._incoming[participant.id].add(participant.consented)
 
-    def add_episode(self, rater: str, started: str | None) -> None:
-        self._incoming[rater].add(started or "undated")
+    def add_moments(self, name: str, moments: set[str | None]) -> None:
+        self._incoming[name] |= moments
 
     def store(self, path: Path) -> list[str]:
         """Add the participants, and return those whom the file newly excludes."""
         if long := [name for name in self._incoming if len(name) > _LONGEST_ID]:
             raise InputError(f"The ID {long[0]} has more than {_LONGEST_ID} characters. Pass a short ⟨prefix⟩.")
-        clashes = []
-        for name, moments in self._incoming.items():
-            here, there = self._stored[name.lower()] - {None}, moments - {None}
-            if here and there and not here & there:
-                clashes.append(name)
-        if clashes:
+        both = ((name, self._stored[name], there) for name, there in self._incoming.items())
+        if clashes := [name for name, here, there in both if here and there and not here & there]:
             raise InputError(
                 f"{path} and this study use the same ID for what seem to be different people:"
                 f" {', '.join(sorted(clashes))}. Pass ⟨prefix⟩ TEXT to put TEXT before this file's IDs."

@@ -1,5 +1,6 @@
 """The people in a study. Only an ID identifies anyone."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -7,9 +8,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from fovtui.errors import FovtuiError, InputError
+from fovtui.hashing import key_of
 from fovtui.search.frame import Point
 from fovtui.study.filters import BY_PARTICIPANTS
-from fovtui.study.records import Participant
+from fovtui.study.records import ERASED, Participant
 from fovtui.study.store import Study
 from fovtui.study.trials import scored_trials
 from fovtui.text import storable
@@ -117,10 +119,40 @@ def set_excluded(study: Study, text: str, excluded: bool, reason: str = "") -> N
         )
 
 
+Moments = dict[str, set[str | None]]  # by ID, when someone consented and began each episode; None is an undated episode
+
+
+def stored_moments(study: Study) -> Moments:
+    """They are recorded to the millisecond, and so tell two people with one ID apart."""
+    moments: Moments = defaultdict(set)
+    for name, consented in study.query("SELECT id, consented FROM participants WHERE consented IS NOT NULL"):
+        moments[name].add(consented)
+    for name, started in study.query(f"SELECT rater, started FROM episodes WHERE {BY_PARTICIPANTS}"):
+        moments[name].add(started)
+    return moments
+
+
+def erasure_mark(participant: str, moment: str | None) -> str:
+    """A hash of a person and one of their moments, whatever prefix the ID has been given. Without one, of the ID."""
+    return key_of(participant.lower().rpartition("-")[2], moment) if moment else key_of(participant.lower())
+
+
+def marked(people: Moments, marks: set[str]) -> list[str]:
+    """Those of these people who were erased."""
+    return sorted(name for name, moments in people.items() if any(erasure_mark(name, at) in marks for at in moments))
+
+
+def erasure_marks(study: Study) -> set[str]:
+    notes = study.query("SELECT value FROM notes WHERE name GLOB ?", [f"{ERASED}*"])
+    return {mark for (marks,) in notes for mark in json.loads(marks)}
+
+
 def erase(study: Study, text: str) -> int:
-    """Remove every trace of someone who withdraws, and return how many episodes went."""
+    """Remove all data of someone who withdraws, but for the marks that keep it out. Returns how many episodes went."""
     with study.transaction() as db:
         participant = enrolled_id(study, text)
+        marks = sorted(erasure_mark(participant, moment) for moment in {None, *stored_moments(study)[participant]})
+        study.set_note(ERASED + key_of(marks), marks)
         erased = db.execute(f"DELETE FROM episodes WHERE {BY_PARTICIPANTS} AND rater = ?", [participant]).rowcount
         db.execute("DELETE FROM provenances WHERE id NOT IN (SELECT provenance_id FROM episodes)")
         db.execute("DELETE FROM sightings WHERE participant = ?", [participant])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fovtui.search.episode import Directive, Episode, Step
+from fovtui.search.episode import NO_DIRECTIVE, Directive, Episode, Step
 from fovtui.search.frame import Point
 from fovtui.stimuli.trial import Trial
 from fovtui.study.filters import (
@@ -32,6 +32,7 @@ from fovtui.study.records import (
     Selection,
     duration_array,
     fixation_arrays,
+    mean_durations,
     unpack_durations,
     unpack_fixations,
 )
@@ -177,6 +178,7 @@ _EPISODE_COLUMNS = {
     "rater": ("rater", str),
     "outcome": ("outcome", str),
     "context_full": (f"outcome = 'cap' AND reason IS NOT NULL AND NOT {BY_PARTICIPANTS}", bool),
+    "no_directive": (f"outcome = 'failed' AND reason LIKE '{NO_DIRECTIVE}%'", bool),
     "needed_grammar": ("grammar_steps > 0", bool),
     "response_ms": ("response_ms", float),
     "found_x": ("found_x", float),
@@ -192,11 +194,15 @@ def reported_conditions(study: Study, searcher_id: int) -> list[str]:
 def episode_columns(study: Study, searcher_id: int, condition: str) -> tuple[Columns, tuple[NDArray[Any], ...]]:
     """The episodes under one of `reported_conditions`, and their fixations as `fixation_arrays` gives them."""
     selected = ", ".join(sql for sql, _ in _EPISODE_COLUMNS.values())
-    sql = f"SELECT {selected}, factors, fixations FROM episodes WHERE searcher_id = ? AND condition = ? AND {REPORTED}"
-    *values, factors, blobs = zip(*study.query(sql, [searcher_id, condition]), strict=True)
+    # Anyone else's durations are those of key presses or of the hardware.
+    tracked = "iif((SELECT kind FROM searchers WHERE id = ?1) = 'eye-tracker', durations_ms, x'')"
+    sql = f"""SELECT {selected}, factors, {tracked}, fixations FROM episodes
+        WHERE searcher_id = ?1 AND condition = ?2 AND {REPORTED}"""
+    *values, factors, durations, blobs = zip(*study.query(sql, [searcher_id, condition]), strict=True)
     typed = zip(_EPISODE_COLUMNS.items(), values, strict=True)
     columns: Columns = {name: np.array(column, kind) for (name, (_, kind)), column in typed}
     columns["factors"] = np.fromiter(map(cache(json.loads), factors), object)
+    columns["fixation_ms"] = mean_durations(durations)
     return columns, fixation_arrays(blobs)
 
 

@@ -17,6 +17,7 @@ from fovtui.stimuli.trial import Judgement, Trial, is_right
 # Only `measured` episodes enter the measures. A `repeat` is a person's search of a picture that they had seen before.
 Role = Literal["measured", "practice", "repeat"]
 PILOT, SHARD = "pilot", "shard:"  # the name of the pilot's note, and how the name of a shard's begins
+ERASED = "erased:"  # how the name of an erased participant's note begins
 # How the name of a note begins that is never exported or imported, since it may name paths and servers.
 LOCAL = "local:"
 UNFINISHED = f"{LOCAL}unfinished"  # whether the last run began and did not reach its end
@@ -149,6 +150,18 @@ def duration_array(blobs: Iterable[bytes], lengths: NDArray[Any]) -> NDArray[Any
     unknown = pack_durations([np.nan])
     padded = ((blob + unknown * n)[: n * _DOUBLE.itemsize] for blob, n in zip(blobs, lengths.tolist(), strict=True))
     return np.frombuffer(b"".join(padded), _DOUBLE)
+
+
+def mean_durations(blobs: Sequence[bytes]) -> NDArray[Any]:
+    """Of each episode's fixations, NaN where none is known. Zero stands for an unknown one.
+
+    >>> mean_durations([pack_durations([200, 0, 300]), b""]).tolist()
+    [250.0, nan]
+    """
+    every = np.frombuffer(b"".join(blobs), _DOUBLE)
+    owner = np.repeat(np.arange(len(blobs)), np.fromiter(map(len, blobs), int) // _DOUBLE.itemsize)[every > 0]
+    known = np.bincount(owner, minlength=len(blobs))
+    return np.asarray(np.bincount(owner, every[every > 0], len(blobs)) / np.where(known, known, np.nan))
 
 
 # The columns of `episodes` that refer to no other table, and those of `steps` after its episode's id.

@@ -48,14 +48,13 @@ def cornered_trials(study: Study, searcher: Identity) -> int:
     return int(study.query(f"SELECT count(DISTINCT trial_id) {points}", [searcher.key])[0][0])
 
 
-def corner_note(label: str, searcher: Identity) -> str:
-    note, asked = (
-        f"Every point that {label} gave lies in the top left tenth of the picture.",
-        searcher.settings.get("coordinates"),
-    )
+def corner_note(label: str, searcher: Identity) -> tuple[str, str]:
+    """The finding, and the advice if there is any."""
+    note = f"Every point that {label} gave lies in the top left tenth of the picture."
+    asked = searcher.settings.get("coordinates")
     if not isinstance(asked, str) or not asked.startswith(("0-1000", "pixels")):
-        return note
-    return f"{note} If they are percentages, it needs ⟨coordinates⟩ 0-100{'-yx' if asked.endswith('-yx') else ''}."
+        return note, ""
+    return note, f"If they are percentages, it needs ⟨coordinates⟩ 0-100{'-yx' if asked.endswith('-yx') else ''}."
 
 
 def stored_label(study: Study, searcher: Identity) -> tuple[str | None, bool]:
@@ -111,8 +110,8 @@ def _ranges(numbers: Sequence[int]) -> str:
     )
 
 
-def shard_warnings(study: Study) -> list[str]:
-    """What is missing from the sharded designs that the study holds parts of."""
+def shard_gaps(study: Study) -> list[tuple[str, str]]:
+    """What is missing from the sharded designs that the study holds parts of, each with its remedy."""
     designs: dict[tuple[str, int], dict[int, bool]] = defaultdict(dict)
     options: dict[str, dict[str, str]] = {}
     for (value,) in study.query("SELECT value FROM notes WHERE name LIKE ? ORDER BY name", [f"{SHARD}%"]):
@@ -140,25 +139,28 @@ def forget_designs(study: Study, removed: Identity, left: Sequence[Identity]) ->
                 db.execute("DELETE FROM notes WHERE name = ?", [name])
 
 
-def _mismatch(one: str, other: str, options: dict[str, dict[str, str]]) -> str:
+def _mismatch(one: str, other: str, options: dict[str, dict[str, str]]) -> tuple[str, str]:
     values = {
         name: (options[one].get(name, "none"), options[other].get(name, "none"))
         for name in options[one] | options[other]
     }
     differing = "; ".join(f"{name} ({here} against {there})" for name, (here, there) in values.items() if here != there)
     return (
-        f"Designs {one[:6]} and {other[:6]} differ in {differing or 'which settings each model has'}."
-        " The shards of one design need the same options."
+        f"Designs {one[:6]} and {other[:6]} differ in {differing or 'which settings each model has'}.",
+        "The shards of one design need the same options.",
     )
 
 
-def _lacking(shards: dict[int, bool], total: int, which: str) -> Iterator[str]:
+def _lacking(shards: dict[int, bool], total: int, which: str) -> Iterator[tuple[str, str]]:
     missing = [index for index in range(1, total + 1) if index not in shards]
     unfinished = sorted(index for index, complete in shards.items() if not complete)
     for numbers, state, remedy in (missing, "missing", "Import"), (unfinished, "unfinished", "Resume and import"):
         if numbers:
             noun, verb, them = ("Shard", "is", "it") if len(numbers) == 1 else ("Shards", "are", "them")
-            yield f"{noun} {_ranges(numbers)} of {total}{which} {verb} {state}. {remedy} {them} for the whole design."
+            yield (
+                f"{noun} {_ranges(numbers)} of {total}{which} {verb} {state}.",
+                f"{remedy} {them} for the whole design.",
+            )
 
 
 def decided_episodes(study: Study, searcher: Identity) -> list[Record]:

@@ -1,8 +1,8 @@
--- Study format 2. A change needs a new version and a tested migration.
+-- Study format 3. A change needs a new version and a tested migration.
 
 -- `key` is a hash of all that keeps groups apart. `label` names one in reports, and `hidden` keeps it out of them.
 CREATE TABLE IF NOT EXISTS searchers (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, since screens and runs hold it while others remove groups
     key TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -102,8 +102,9 @@ CREATE TABLE IF NOT EXISTS sightings (
     PRIMARY KEY (participant, picture)
 );
 
--- Study-wide facts: `pilot` is the pilot's design, `shard:<design>:<I>` a shard that was run, and `corrected:<trial>` a
--- trial's earlier boxes. Those that begin with `local:` may hold paths and addresses, and are never exported or imported.
+-- Study-wide facts: `pilot` is the pilot's design, `shard:<design>:<I>` a shard that was run, `corrected:<trial>` a
+-- trial's earlier boxes, and `erased:<hash>` the hashes by which an import knows an erased participant. Those that begin
+-- with `local:` may hold paths and addresses, and are never exported or imported.
 CREATE TABLE IF NOT EXISTS notes (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL  -- JSON

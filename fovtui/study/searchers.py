@@ -28,6 +28,11 @@ def searcher_labels(study: "Study") -> dict[int, str]:
     return dict(study.query(f"SELECT id, label FROM searchers WHERE NOT hidden AND {HAS_EPISODES} ORDER BY id"))
 
 
+def has_searcher(study: "Study", row: int) -> bool:
+    """False once its group has been removed, even if the same searcher has begun another."""
+    return bool(study.query("SELECT 1 FROM searchers WHERE id = ?", [row]))
+
+
 def give_labels(db: sqlite3.Connection, searchers: Collection[Identity]) -> None:
     """Label those that have none: by the label they ask for or else their name, and what sets them apart."""
     unlabelled = "SELECT 1 FROM searchers WHERE key = ? AND label IS NULL"

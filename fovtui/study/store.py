@@ -1,20 +1,19 @@
 """The study file: one SQLite database that several processes and threads may use at once."""
 
+import copy
 import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from fovtui.errors import FovtuiError, InputError
 from fovtui.hashing import canonical
-from fovtui.searchers.identity import Identity, labels
-from fovtui.study.searchers import HAS_EPISODES, searchers_where
+from fovtui.study.migration import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"fovt")
 
 
@@ -25,13 +24,23 @@ def is_database(path: Path) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
+def _connect(address: Path | str, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(address, uri=uri, timeout=60, isolation_level=None, check_same_thread=False)
+
+
+def _copy_of(db: sqlite3.Connection) -> sqlite3.Connection:
+    """In a temporary file, which goes when it is closed."""
+    db.backup(temporary := _connect(""))
+    return temporary
+
+
 class Study:
     """An open study. Without `create`, a file that does not exist yet is an error.
 
-    A file of an older format is upgraded. If it is read-only, or without `upgrade`, a passing copy is read instead.
+    Reading never changes the file. One of an older format is read through an upgraded copy, until something is written.
     """
 
-    def __init__(self, path: Path | str, *, create: bool = True, upgrade: bool = True) -> None:
+    def __init__(self, path: Path | str, *, create: bool = True) -> None:
         self.path = Path(path)
         if not create and not self.path.exists():
             raise InputError(
@@ -44,13 +53,11 @@ class Study:
             immutable = read_only and not Path(f"{self.path}-wal").exists()
             # A URI only where it is needed: SQLite takes none that names a Windows network share.
             address = f"{self.path.resolve().as_uri()}?immutable=1" if immutable else self.path.absolute()
-            self._db = sqlite3.connect(
-                address, uri=immutable, timeout=60, isolation_level=None, check_same_thread=False
-            )
+            self._file = self._db = _connect(address, uri=immutable)
             try:
-                self._prepare(upgrade and not read_only)
+                self._prepare()
             except BaseException as error:
-                self._db.close()
+                self.close()
                 # SQLite's message about a damaged schema quotes the damage.
                 if isinstance(error, UnicodeDecodeError):
                     raise self._damaged() from error
@@ -60,30 +67,53 @@ class Study:
         advice = "Restore a copy, or salvage it with the sqlite3 shell's .recover command."
         return InputError(f"The study {self.path} is damaged. {advice}")
 
-    def _prepare(self, in_place: bool) -> None:
-        application, version, tables = self._db.execute(
+    def _prepare(self, *, upgrade: bool = False) -> None:
+        """Choose what `_db` is: the file, or its copy as of `_copied`."""
+        self._copied = self._file.execute("PRAGMA data_version").fetchone()
+        application, version, tables = self._file.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if not tables and not application:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
-            self._db.executescript(f"BEGIN IMMEDIATE; {schema} {stamp} COMMIT; PRAGMA journal_mode = WAL;")
+            self._file.executescript(f"BEGIN IMMEDIATE; {schema} {stamp} COMMIT; PRAGMA journal_mode = WAL;")
         elif application != APPLICATION_ID:
             raise InputError(f"{self.path} is another program's database, not a study. Pass another ⟨study⟩ FILE.")
         elif version > FORMAT_VERSION:
             raise InputError(
                 f"{self.path} has study format {version}, and this fovtui reads up to {FORMAT_VERSION}. Upgrade fovtui."
             )
-        elif (outdated := version < FORMAT_VERSION or _labelled_by_path(self._db)) and in_place:
-            migrate(self._db)
-        elif outdated:
-            with closing(self._db) as original:
-                self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False)  # a temporary file
-                original.backup(self._db)
-            migrate(self._db)
-            self._db.execute("PRAGMA query_only = ON")
         # secure_delete: an erased participant must not linger in free pages.
-        self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;")
+        self._file.execute("PRAGMA secure_delete = ON")
+        db = _copy_of(self._file) if 0 < version < FORMAT_VERSION and not upgrade else self._file
+        if 0 < version < FORMAT_VERSION:
+            migrate(db)
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000;")
+        if self._db is not self._file:
+            self._db.close()
+        self._db = db
+
+    def _catch_up(self, write: bool) -> None:
+        """An older format's copy serves until this or another connection writes to the file."""
+        if self._db is self._file or self._db.in_transaction:
+            return
+        if write or self._file.execute("PRAGMA data_version").fetchone() != self._copied:
+            self._prepare(upgrade=write)
+
+    def _checkpoint(self) -> None:
+        """Move what the log holds into the file, so that a copy of the file alone is whole, however this process ends.
+
+        A reader holds back what came after its start, and so it does this too when it is done.
+        """
+        with suppress(sqlite3.Error):  # a read-only file or a full disk: the log keeps it
+            self._file.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def scratch_copy(self) -> "Study":
+        """A copy that may be written to, and that is discarded when it is closed."""
+        with self._lock, self._explained():
+            scratch = copy.copy(self)
+            scratch._file = scratch._db = _copy_of(self._db)
+            return scratch
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -109,6 +139,7 @@ class Study:
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
         """All or nothing, and one consistent view of the file. Transactions nest: the outermost commits."""
         with self._lock, self._explained():
+            self._catch_up(write)
             if self._db.in_transaction:
                 yield self._db
                 return
@@ -118,9 +149,11 @@ class Study:
                 self._db.commit()
             finally:
                 self._db.rollback()
+                self._checkpoint()
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock, self._explained():
+            self._catch_up(write=False)
             return self._db.execute(sql, parameters).fetchall()
 
     def note(self, name: str) -> Any:
@@ -136,56 +169,10 @@ class Study:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-_FORMAT_2 = (
-    "ALTER TABLE searchers ADD COLUMN label TEXT",
-    "ALTER TABLE searchers ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0",
-    "CREATE UNIQUE INDEX searchers_by_label ON searchers (label)",
-    "ALTER TABLE trials ADD COLUMN factors TEXT NOT NULL DEFAULT '{}'",
-    "ALTER TABLE trials ADD COLUMN pixels TEXT",
-    "ALTER TABLE episodes ADD COLUMN factors TEXT NOT NULL DEFAULT '{}'",
-    "ALTER TABLE episodes ADD COLUMN number INTEGER",
-    "ALTER TABLE participants ADD COLUMN reason TEXT",
-    "PRAGMA user_version = 2",
-)
-
-
-def migrate(db: sqlite3.Connection) -> None:
-    """In one transaction, so that a crash leaves the study as it was."""
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        if db.execute("PRAGMA user_version").fetchone() == (1,):  # unless another process came first
-            for statement in _FORMAT_2:
-                db.execute(statement)
-            _keep_labels(db)
-        for searcher in _labelled_by_path(db):
-            label = str(searcher.label).replace(searcher.name, searcher.short_name)
-            if db.execute("SELECT 1 FROM searchers WHERE label = ?", [label]).fetchone():
-                label += f" #{searcher.key[:6]}"
-            db.execute("UPDATE searchers SET label = ? WHERE key = ?", (label, searcher.key))
-
-
-def _labelled_by_path(db: sqlite3.Connection) -> list[Identity]:
-    """0.2.0 put a served model's whole path into its label, and cut it short in each export."""
-    named = searchers_where(db, "kind = 'model' AND instr(label, name)").values()
-    return [searcher for searcher in named if searcher.short_name != searcher.name]
-
-
-def _keep_labels(db: sqlite3.Connection) -> None:
-    """Format 1 worked labels out on each reading. Searchers that had finished no episode did not lengthen others'.
-
-    It wrote a full memory as `none`.
-    """
-    finished = "EXISTS (SELECT 1 FROM episodes WHERE searcher_id = searchers.id AND outcome != 'interrupted')"
-    short = labels(searchers_where(db, finished).values())
-    every = labels(searchers_where(db, HAS_EPISODES).values())
-    shown = {key: f"{label} #{key[:6]}" if label in short.values() else label for key, label in every.items()} | short
-    for key, label in shown.items():
-        db.execute("UPDATE searchers SET label = ? WHERE key = ?", (label.replace("memory=all", "memory=none"), key))

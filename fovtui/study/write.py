@@ -9,8 +9,9 @@ from fovtui.hashing import canonical
 from fovtui.search.episode import Step
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
+from fovtui.study.filters import ON_TRIAL
 from fovtui.study.records import Answer, Record, pack_durations, pack_fixations
-from fovtui.study.searchers import HAS_EPISODES, give_labels
+from fovtui.study.searchers import HAS_EPISODES, give_labels, read_searchers
 from fovtui.study.store import Study
 from fovtui.text import count, storable
 
@@ -38,8 +39,12 @@ class RowIds:
 
     def searcher(self, who: Identity) -> int:
         self.searchers.setdefault(who.key, who)
-        return self._known.get(("searchers", who.key)) or self._row(
-            "searchers", (who.key, who.name, who.kind, canonical(who.settings), None, False), "id = id"
+        # An insert would use up an id even when the row is there.
+        stored = self._db.execute("SELECT id FROM searchers WHERE key = ?", [who.key]).fetchone()
+        return (
+            int(stored[0])
+            if stored
+            else self._row("searchers", (who.key, who.name, who.kind, canonical(who.settings), None, False), "id = id")
         )
 
     def trial(self, trial: Trial) -> int:
@@ -127,8 +132,11 @@ def add_trials(study: Study, trials: Sequence[Trial]) -> str | None:
     return message
 
 
-def add_searchers(study: Study, searchers: Iterable[Identity]) -> None:
-    """Label these together before their first episodes, so that each label of a sweep names its value."""
+def add_searchers(study: Study, searchers: Iterable[Identity]) -> dict[str, int]:
+    """Label these together before their first episodes, so that each label of a sweep names its value.
+
+    Returns their row ids, by key.
+    """
     with study.transaction() as db:
         ids = RowIds(db, revise=False)
         for searcher in searchers:
@@ -136,6 +144,7 @@ def add_searchers(study: Study, searchers: Iterable[Identity]) -> None:
                 f"UPDATE searchers SET label = NULL WHERE id = ? AND NOT {HAS_EPISODES}", [ids.searcher(searcher)]
             )
         give_labels(db, ids.searchers.values())
+        return {key: ids.searcher(searcher) for key, searcher in ids.searchers.items()}
 
 
 def add_records(study: Study, records: Iterable[Record]) -> int:
@@ -195,21 +204,38 @@ def save_progress(study: Study, record: Record, saved_steps: int = 0) -> Record:
 CORRECTED = "corrected:"  # with a trial's key, names the note of its earlier labels, oldest first
 
 
+def correction_of(study: Study, trial: Trial) -> dict[str, object] | None:
+    """The stored labels that this trial would replace, if they are others."""
+    sql = "SELECT present, boxes FROM trials WHERE key = ? AND present IS NOT NULL"
+    for present, text in study.query(sql, [trial.key]) if trial.present is not None else ():
+        boxes = json.loads(text)
+        if (bool(present), sorted(map(tuple, boxes))) != (trial.present, sorted(trial.boxes)):
+            return {"present": bool(present), "boxes": boxes}
+    return None
+
+
 def note_corrections(study: Study, trials: Iterable[Trial]) -> str | None:
-    """Keep the stored labels that these trials are about to replace, and say what changes."""
-    changed = []
+    """Keep the stored labels that these trials are about to replace, and say what changes.
+
+    A searcher that was told the old boxes has its episodes on those trials made unfinished again.
+    """
+    changed, reopened = [], 0
+    informed = [row for row, searcher in read_searchers(study).items() if searcher.follows_labels]
+    reopen = f"""UPDATE episodes SET outcome = 'interrupted'
+        WHERE searcher_id = ? AND {ON_TRIAL} AND outcome != 'interrupted' RETURNING id"""
     for trial in trials:
-        sql = "SELECT present, boxes FROM trials WHERE key = ? AND present IS NOT NULL"
-        for present, boxes in study.query(sql, [trial.key]) if trial.present is not None else ():
-            before = {"present": bool(present), "boxes": json.loads(boxes)}
-            if (before["present"], sorted(map(tuple, before["boxes"]))) != (trial.present, sorted(trial.boxes)):
-                name = CORRECTED + trial.key
-                study.set_note(name, [*(study.note(name) or ()), before])
-                changed.append(f"{trial.image}:{trial.target}")
+        if before := correction_of(study, trial):
+            name = CORRECTED + trial.key
+            study.set_note(name, [*(study.note(name) or ()), before])
+            changed.append(f"{trial.image}:{trial.target}")
+            reopened += sum(len(study.query(reopen, (row, trial.key))) for row in informed)
     if not changed:
         return None
     named = ", ".join(changed[:3]) + (", …" if len(changed) > 3 else "")
-    return (
+    message = (
         f"These scenes change the boxes or the presence of {count(len(changed), 'trial')} ({named})."
         " All episodes on them are now scored by the new labels. The study keeps a note of the earlier ones."
     )
+    if reopened:
+        message += f" ideal searched by the old ones: its next run makes {count(reopened, 'episode')} again."
+    return message

@@ -7,7 +7,10 @@ import pytest
 from scipy import stats
 
 from benchmarks.answers import Simulation
+from fovtui.analysis.answers import Side, differences, judge
 from fovtui.analysis.dataset import load
+from fovtui.analysis.episodes import Episodes, Scanpaths, first_hit
+from fovtui.analysis.measures.gaze import GAZE
 from fovtui.analysis.stats.intervals import Mean, t_quantile, variances
 from fovtui.options import ReportOptions
 from fovtui.reporting.report import build_report
@@ -59,10 +62,29 @@ def test_without_an_answer_the_report_says_what_it_needs(study):
     assert set(found.values()) == {"too few people to say: needs 1 more person in pilot"}
 
 
-@pytest.mark.parametrize(("trials", "expected"), [(12, "unclear: needs 3 more trials"), (15, "alike")])
+@pytest.mark.parametrize(("trials", "expected"), [(12, "unclear: needs more trials"), (15, "alike")])
 def test_a_few_trials_without_a_disagreement_are_not_enough_for_alike(study, trials, expected):
     same = [record(who, trial(n), [ON_TARGET], rater=r) for who in (PILOT, MODEL) for n in range(trials) for r in "abc"]
     assert answers(study, same)["find"] == expected
+
+
+def test_a_model_at_95_percent_does_not_decide_like_three_people_at_99_and_a_half():
+    stream, present = np.random.default_rng(0), np.arange(30) < 15
+
+    def side(raters, accuracy, people):
+        unit, rater = np.divmod(np.arange(30 * raters), raters)
+        outcome = np.where((stream.random(len(unit)) < accuracy) == present[unit], "found", "absent")
+        columns = dict.fromkeys([*GAZE, first_hit(), "found_on_target"], np.full(len(unit), np.nan))
+        columns |= dict.fromkeys(["present", "decided_present"], present[unit])
+        columns |= dict.fromkeys(["absent", "decided_absent"], ~present[unit])
+        columns |= dict.fromkeys(["boxed", "pointed"], np.zeros(len(unit), bool))
+        columns |= {"unit": unit, "rater_number": rater, "outcome": outcome}
+        return Side(Episodes(columns, Scanpaths.of([[(0, 0)]] * len(unit))), people)
+
+    for seeds in 1, 5:
+        pairs = [(side(seeds, 0.95, None), side(3, 0.995, "in pilot")) for _ in range(80)]
+        found = [judge(*pair, differences(*pair))["decide"].answer for pair in pairs]
+        assert found.count("alike") <= 4 and None not in found
 
 
 def test_gaze_is_not_alike_while_the_places_cannot_be_compared(study):

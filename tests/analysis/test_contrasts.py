@@ -1,15 +1,20 @@
 """Contrasts and slopes against SciPy, on data with a planted effect."""
 
 from dataclasses import replace
+from itertools import product
 
+import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.coverage import coverage
 from fovtui.analysis.stats.intervals import t_quantile, t_tail
 from fovtui.errors import InputError
+from fovtui.reporting.figures.catalog import FIGURES
+from fovtui.reporting.opening import opening
 from fovtui.reporting.report import build_report
 from fovtui.study.write import add_records
-from tests.analysis.making import MODEL, PILOT, experiment
+from tests.analysis.making import MODEL, ON_TARGET, PILOT, experiment, record, trial
 
 
 def one(table, **wanted):
@@ -39,7 +44,7 @@ def test_people_are_contrasted_by_their_own_means_and_slopes(study):
     report = build_report(study, by=["Set size"])
     for present, planted in ((True, 30), (False, 60)):
         episodes = right_answers(report, present)
-        own = episodes.pivot_table("response_ms", "rater", "condition")
+        own = episodes.pivot_table("response_ms", ["rater", "set_size"], "condition").groupby("rater").mean()
         row = one(report.tables["contrasts"], factor="condition", present=present, measure="response_ms")
         assert (row["a"], row["b"], row["n"]) == ("crop", "sharp", 8)
         assert row["ci_low"] < 400 < row["ci_high"]
@@ -61,23 +66,154 @@ def test_people_are_contrasted_by_their_own_means_and_slopes(study):
 
 
 def test_a_model_is_paired_on_the_same_trials_and_otherwise_welch(study):
+    add_records(study, [replace(each, trial=replace(each.trial, factors={})) for each in experiment(MODEL, 3)])
+    report = build_report(study)
+    own = right_answers(report).pivot_table("fixations", "image", "condition").dropna()
+    assert "response_ms" not in set(report.tables["contrasts"]["measure"])
+    assert_same(
+        one(report.tables["contrasts"], present=True, measure="fixations"), stats.ttest_rel(own["crop"], own["sharp"])
+    )
+
+    add_records(study, [record(MODEL, trial(99), [ON_TARGET], condition="crop")])
+    report = build_report(study)
+    own = right_answers(report).groupby(["condition", "image"])["fixations"].mean()
+    row = one(report.tables["contrasts"], present=True, measure="fixations")
+    assert_same(row, stats.ttest_ind(own["crop"], own["sharp"], equal_var=False))
+
+
+def test_a_models_slope_is_a_line_through_its_trials(study):
     add_records(study, experiment(MODEL, 3))
-    report = build_report(study, by="set_size")
-    episodes, contrasts = right_answers(report), report.tables["contrasts"]
-    assert "response_ms" not in set(contrasts["measure"])
-    own = episodes.pivot_table("fixations", "image", "condition").dropna()
-    row = one(contrasts, factor="condition", present=True, measure="fixations")
-    assert_same(row, stats.ttest_rel(own["crop"], own["sharp"]))
-
-    own = episodes.groupby(["set_size", "image"])["fixations"].mean()
-    row = one(contrasts, a=12, b=3, present=True, measure="fixations")
-    assert_same(row, stats.ttest_ind(own[12], own[3], equal_var=False))
-
-    own = episodes[episodes["condition"] == "crop"].groupby("image")[["set_size", "fixations"]].mean()
+    report = build_report(study)
+    own = right_answers(report).query("condition == 'crop'").groupby("image")[["set_size", "fixations"]].mean()
     line = stats.linregress(own["set_size"], own["fixations"])
     row = one(report.tables["slopes"], condition="crop", present=True, measure="fixations")
     reach = line.stderr * stats.t.isf(0.025, len(own) - 2)
     assert (row["slope"], row["ci_high"]) == pytest.approx((line.slope, line.slope + reach))
+
+
+def timed(rows):
+    """From tuples of a person, a condition, factors, a number of episodes and their response time."""
+    return [
+        record(
+            PILOT, trial(f"{row}-{n}", factors=factors), [ON_TARGET], rater=person, condition=condition, response_ms=ms
+        )
+        for row, (person, condition, factors, episodes, ms) in enumerate(rows)
+        for n in range(episodes)
+    ]
+
+
+def times(study, table, **options):
+    return build_report(study, **options).tables[table].query("measure == 'response_ms'")
+
+
+def test_one_person_who_did_both_does_not_outvote_twenty_who_did_one(study):
+    apart = [
+        (f"{name}{n}", name, {}, 2, ms + 20 * n) for name, ms in (("bright", 600), ("dim", 1000)) for n in range(10)
+    ]
+    add_records(study, timed([*apart, ("both", "bright", {}, 2, 900), ("both", "dim", {}, 2, 663)]))
+    row = one(times(study, "contrasts"), a="dim")
+    assert [row[key] for key in ("difference", "paired", "n", "n_a", "n_b", "n_left_out")] == [
+        400,
+        False,
+        20,
+        10,
+        10,
+        1,
+    ]
+    own = [600 + 20 * n for n in range(10)]
+    assert_same(row, stats.ttest_ind([ms + 400 for ms in own], own, equal_var=False))
+    said = opening(build_report(study))[0]
+    assert "400\xa0ms longer" in said.sentence and "(10 participants against 10 others)" in said.sentence
+    assert said.caveats[0].text == "This compares different people, which leaves out 1 participant."
+
+
+@pytest.mark.parametrize("by", [[], ["set_size"]])
+@pytest.mark.parametrize("paired", [True, False])
+def test_unequal_cells_cannot_reverse_a_contrast(study, by, paired):
+    cells = {("bright", 4): 2, ("bright", 16): 10, ("dim", 4): 10, ("dim", 16): 2}
+    add_records(
+        study,
+        timed(
+            (
+                person if paired else f"{condition}{person}",
+                condition,
+                {"set_size": size},
+                n,
+                500 + 30 * person + 50 * size + 100 * (condition == "dim"),
+            )
+            for person in range(4)
+            for (condition, size), n in cells.items()
+        ),
+    )
+    assert times(study, "contrasts", by=by)["difference"].tolist() == pytest.approx([100, 600][: 1 + len(by)])
+    bright, dim = times(study, "means", by=by).query("factor == 'condition'")["mean"]
+    assert dim - bright == pytest.approx(100)
+
+
+def test_a_missing_cell_does_not_let_a_slow_person_bias_a_contrast(study):
+    cells = [(person, condition, size) for person in range(4) for condition in ("bright", "dim") for size in (4, 16)]
+    cells.remove((3, "dim", 16))
+    add_records(
+        study, timed((p, c, {"set_size": s}, 2, 500 * (1 + p) + 50 * s + 100 * (c == "dim")) for p, c, s in cells)
+    )
+    assert times(study, "contrasts")["difference"].tolist() == pytest.approx([100])
+
+
+@pytest.mark.parametrize("by", [[], ["display", "set_size"]])
+def test_each_display_has_its_own_slope(study, by):
+    planted = {"conjunction": 10, "feature": 0, "t-among-l": 40}
+    add_records(
+        study,
+        timed(
+            (person, "sharp", {"display": display, "set_size": size}, 1, 500 + 30 * person + slope * size)
+            for person in range(3)
+            for display, slope in planted.items()
+            for size in (4, 8, 16)
+        ),
+    )
+    slopes = times(study, "slopes", by=by)
+    assert dict(zip(slopes["display"], slopes["slope"], strict=True)) == pytest.approx(planted, abs=1e-9)
+    panels = FIGURES["slopes"].draw(build_report(study, by=by)).axes
+    assert [axes.texts[1].get_text() for axes in panels] == [f"sharp: {ms:.1f} present" for ms in planted.values()]
+
+
+def test_a_condition_that_always_comes_with_its_own_display_has_no_contrast(study):
+    pairs = ("sharp", "feature"), ("crop", "conjunction")
+    add_records(study, timed((n, name, {"display": display}, 2, 500 + n) for n in range(3) for name, display in pairs))
+    report = build_report(study)
+    assert report.rows["contrasts"] == []
+    assert report.notes == ["pilot has no contrast of condition: whenever that changes, so does display."]
+
+
+@pytest.mark.parametrize("errors", [0, 1])
+def test_three_people_who_agree_exactly_prove_nothing(study, errors):
+    for person, condition, n in product(range(3), ("bright", "dim"), range(12)):
+        looks, outcome = (
+            [ON_TARGET] * (1 + (condition == "dim")),
+            "absent" if condition == "dim" and n < errors else "found",
+        )
+        add_records(study, [record(PILOT, trial(n), looks, outcome, rater=person, condition=condition)])
+    accuracy, fixations = build_report(study).rows["contrasts"]
+    assert accuracy["ci_low"] < -errors / 12 - 0.1 and accuracy["ci_high"] > 0.02 and accuracy["p"] > 0.1
+    assert (fixations["difference"], fixations["ci_low"], fixations["p"]) == (1, None, None)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        ((3, 0, 0), "equal", (1, 0.97)),
+        ((10, 0, 0), "unequal", (0.9, 0.7)),
+        ((0, 2, 8), "unequal", (1, 1)),
+        ((4, 3, 3), "sparse", (0.95, 0.95)),
+        ((5, 0, 0), "unequal", (0.95, 0.95), True),
+    ],
+)
+def test_intervals_cover_what_was_planted(design):
+    """benchmarks/coverage.py has every design, and enough repeats to judge each kind of interval by itself."""
+    covered = coverage(80, *design)
+    assert len(covered) >= 6
+    assert np.concatenate([*covered.values()]).mean() >= 0.95
+    assert min(map(np.mean, covered.values())) >= 0.88
 
 
 def test_one_participant_has_a_difference_and_no_interval(study):

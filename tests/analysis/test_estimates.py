@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
 
 from fovtui.analysis.answers import Side
 from fovtui.analysis.episodes import Episodes, Scanpaths
@@ -21,24 +22,32 @@ def test_an_interval_covers_the_truth(trials, raters, between_people):
     unit, rater = np.divmod(np.arange(size), raters)
     episodes = Episodes({"unit": unit, "rater_number": rater}, Scanpaths.of([[(0, 0)]] * size))
     side, covered = Side(episodes, "in pilot" if between_people else None), []
-    for _ in range(200):
+    for _ in range(400):
         values = stream.normal(0, 0.7, trials)[unit] + stream.normal(0, between_people, raters)[rater]
         values = (values + stream.normal(0, 0.7, size)) / np.hypot(0.7 * 2**0.5, between_people)
         found = [(0, median_interval(side, values)), (0, median_interval(side, np.round(values + 0.4)))]
-        for share in (0.5, 0.9, 0.98):
+        for share in (0.5, 0.9, 0.98, 0.995):
             found.append((share, share_interval(side.mean(Sample(values < stats.norm.ppf(share), np.arange(size))))))
         covered.append([low <= truth <= high for truth, (low, high) in found])
-    assert np.mean(covered, axis=0).min() >= 0.9
+    assert np.mean(covered, axis=0).min() >= 0.93
+
+
+def test_accuracy_has_one_interval_in_every_table(study):
+    add_records(study, wandering(TRACKED, [trial(n) for n in range(30)], 5, directness=0.3))
+    rows = build_report(study).rows
+    [group], [mean] = rows["groups"], [row for row in rows["means"] if row["measure"] == "accuracy"]
+    assert group["accuracy"] < 1
+    assert [mean["mean"], mean["ci_low"], mean["ci_high"]] == pytest.approx([group["accuracy"], *group["accuracy_ci"]])
 
 
 def test_a_perfect_score_is_uncertain_too(study):
     searches = [record(MODEL, trial(n, n < 20), [ON_TARGET], "found" if n < 20 else "absent") for n in range(40)]
     row = groups(study, searches)["model"]
-    wilson = stats.binomtest(20, 20).proportion_ci(method="wilson")
-    assert row["tfp_1_ci"] == pytest.approx(wilson)
+    bounds = proportion_confint(20, 20, method="agresti_coull")
+    assert row["tfp_1_ci"] == pytest.approx(bounds)
     assert row["d_prime_ci"][0] < row["d_prime"] - 1
     means = build_report(study).tables["means"].query("measure == 'accuracy'")
-    assert means[["ci_low", "ci_high"]].to_numpy().ravel() == pytest.approx([*wilson, *wilson])
+    assert means[["ci_low", "ci_high"]].to_numpy().ravel() == pytest.approx([*bounds, *bounds])
 
 
 @pytest.mark.parametrize(("who", "trials", "raters"), [(PILOT, 20, 1), (MODEL, 4, 5)])

@@ -138,7 +138,7 @@ def test_participants_are_listed_and_an_excluded_one_is_only_mentioned(study):
     report = build_report(study)
     listed = [(row["rater"], row["n_episodes"], row["accuracy"], row["response_ms"]) for row in report.rows["raters"]]
     assert listed == [("P2", 2, 0.5, 150), ("P10", 1, 1, 100)]
-    assert report.notes == ["Left out: 1 excluded participant (gone)."]
+    assert report.notes[-1] == "Left out: 1 excluded participant."
 
 
 def test_accuracy_needs_the_place_where_one_was_given(study):

@@ -10,7 +10,7 @@ from fovtui.search.episode import Episode
 from fovtui.search.frame import Box
 from fovtui.study.participants import read_participants
 from fovtui.study.records import Answer
-from fovtui.study.resume import shard_warnings
+from fovtui.study.resume import shard_gaps
 from fovtui.study.searchers import searcher_labels
 from fovtui.study.store import Study
 from fovtui.study.write import add_answers, add_records
@@ -38,7 +38,7 @@ def test_missing_and_unfinished_shards_are_reported(study, tmp_path):
         shard(index)
     assert import_files(study, [tmp_path]).added == 3
     import_files(study, [shard(3, complete=False)])
-    assert shard_warnings(study) == []
+    assert [*map(" ".join, shard_gaps(study))] == []
 
 
 def test_a_finished_episode_replaces_an_interrupted_one_and_never_the_reverse(study, other, tmp_path):

@@ -16,11 +16,13 @@ from PIL import Image
 from fovtui.errors import FovtuiError
 from fovtui.formats.coco_search18 import archives
 from fovtui.formats.coco_search18.pull import pull_paper
-from fovtui.formats.coco_search18.reference import adopt_reference
+from fovtui.formats.coco_search18.reference import adopt_reference, with_reference
+from fovtui.reporting.report import build_report
 from fovtui.stimuli import paper
 from fovtui.stimuli.images import find_picture, open_scene
 from fovtui.stimuli.sets import load_set, named_trials
 from fovtui.stimuli.trial import Trial
+from fovtui.study.filters import count_episodes
 from fovtui.study.searchers import searcher_labels
 from fovtui.study.write import add_records
 from tests.support.exchange import import_files, record, save, scanpath
@@ -191,11 +193,17 @@ def test_pulled_scanpaths_join_a_study_for_the_trials_that_it_uses(study, server
     assert adopt_reference(study) == 0
     pull(pictures=False)
     assert {name for name, _ in server.sent} == {official.name for official in archives.SCANPATHS.values()}
-    assert [adopt_reference(study), adopt_reference(study), adopt_reference(study, [first, second])] == [2, 0, 2]
+    before = study.path.read_bytes()
+    assert build_report(study).rows["groups"][0]["searcher"] == "coco-search18"
+    with with_reference(study, [first, second]) as completed:
+        assert count_episodes(completed) == 2 + 4
+    assert study.path.read_bytes() == before
+    assert [adopt_reference(study), adopt_reference(study)] == [2, 0]
     assert sorted(searcher_labels(study).values()) == ["coco-search18", "m"]
 
 
 def test_the_users_own_copy_of_the_reference_is_not_doubled(study, tmp_path):
     pull(pictures=False)
     import_files(study, [paper.scanpaths_file()], "humans")
-    assert adopt_reference(study, named_trials("paper")) == 0
+    with with_reference(study, named_trials("paper")) as completed:
+        assert completed is study

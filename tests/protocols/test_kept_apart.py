@@ -20,7 +20,7 @@ from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import balanced
 from fovtui.study.groups import list_groups
 from fovtui.study.read import read_records
-from fovtui.study.resume import shard_warnings
+from fovtui.study.resume import shard_gaps
 from fovtui.study.trials import read_trials
 from fovtui.study.write import CORRECTED
 from tests.support.mock_server import MockServer
@@ -140,6 +140,6 @@ def test_a_mistaken_shard_is_forgotten_with_its_group(quick_cli, study):
         for memory in 1, 2:
             options = [*ONE[2:], "--limit", 2, "--shard", "1/2", "--memory", memory]
             quick_cli("run", "--model", "served", "--server", server.url, *options)
-    assert "differ in memory" in shard_warnings(study)[-1]
+    assert "differ in memory" in [*map(" ".join, shard_gaps(study))][-1]
     quick_cli("groups", "rm", "served (memory=2)", "--yes")
-    assert shard_warnings(study) == ["Shard 2 of 2 is missing. Import it for the whole design."]
+    assert [*map(" ".join, shard_gaps(study))] == ["Shard 2 of 2 is missing. Import it for the whole design."]

@@ -146,7 +146,7 @@ def test_a_full_disk(cli, server, tmp_path, undisturbed):
 
     Study(tmp_path / "fovtui.db").close()
     with start(
-        tmp_path, *arguments(server), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000,) * 2)
+        tmp_path, *arguments(server), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2)
     ) as process:
         said = process.communicate()[1]
     assert process.returncode == 1 and "disk is full" in said and "Traceback" not in said

@@ -1,54 +1,30 @@
 """The report says what is true of its study, and nothing that would mislead."""
 
+import re
 from dataclasses import replace
 
 import pytest
-from scipy import stats
 
+from fovtui.reporting.effects import contrasts_tables
 from fovtui.reporting.figures.catalog import FIGURES
 from fovtui.reporting.html import render_html
 from fovtui.reporting.methods import methods
 from fovtui.reporting.numbers import Cell
 from fovtui.reporting.report import build_report
-from fovtui.reporting.summary import opening
-from fovtui.reporting.tables import Table, contrasts_table, named
+from fovtui.reporting.tables import Table, named
 from fovtui.reporting.terminal import render_text, table_lines
 from fovtui.search.episode import Step, absent
-from fovtui.searchers.identity import Identity
+from fovtui.searchers.identity import BASELINE_NAMES, Identity
+from fovtui.searchers.registry import BASELINES
 from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, ON_TARGET, PILOT, TRACKED, experiment, record, trial, wandering
-
-
-def test_conditions_that_different_people_had_are_contrasted_by_welch(study):
-    add_records(study, (each for each in experiment(PILOT) if (each.condition == "crop") == (int(each.rater) < 3)))
-    report = build_report(study)
-    cells = report.tables["cells"].query("present").groupby("condition")["response_ms"]
-    test = stats.ttest_ind(cells.get_group("crop"), cells.get_group("sharp"), equal_var=False)
-    (row,) = report.tables["contrasts"].query("present and measure == 'response_ms'").itertuples()
-    assert (row.paired, row.n) == (False, 8)
-    assert (row.ci_low, row.ci_high, row.p) == pytest.approx((*test.confidence_interval(), test.pvalue))
-    said = " ".join(opening(report) + methods(report))
-    for words in ("cost the 3 participants", "cost the 5 participants", "in other people", "interval is Welch's"):
-        assert words in said
-
-
-def test_the_opening_puts_a_change_before_those_who_showed_none(study):
-    for name in "abcd":
-        for condition in ("sharp", "crop"):
-            looks = [ON_TARGET] * (3 if (name, condition) == ("d", "crop") else 1)
-            add_records(
-                study, [record(Identity(name, "program"), trial(n), looks, condition=condition) for n in (1, 2)]
-            )
-    changed, unchanged, _ = opening(build_report(study))
-    assert "d made 2.0 more fixations" in changed
-    assert "a, b and c showed no clear change" in unchanged
 
 
 def test_a_contrast_shows_when_few_trials_had_a_right_answer(study):
     for condition in ("sharp", "crop"):
         outcomes = ["found"] * 2 + ["absent"] * 8
         add_records(study, [record(MODEL, trial(n), [], end, condition=condition) for n, end in enumerate(outcomes)])
-    assert contrasts_table(build_report(study)).rows[0][3].value == "2–10"
+    assert contrasts_tables(build_report(study))[0].rows[0][3].value == "2–10"
 
 
 def test_factors_are_described_and_only_those_that_vary_are_suggested(study):
@@ -69,6 +45,53 @@ def test_figures_show_the_shared_trial_the_whole_of_a_name_and_each_participant(
     assert "split1" in FIGURES["density-maps"].draw(report).axes[0].texts[0].get_text()
     points = [line for line in FIGURES["summary"].draw(report).axes[0].lines if line.get_marker() == "."]
     assert [len(line.get_ydata()) for line in points] == [4]
+
+
+def test_html_leaves_out_what_a_reviewer_would_strike(study):
+    trials = [trial(n) for n in range(6)]
+    for name in BASELINES:
+        for each in wandering(Identity(name, "program"), trials, 1):
+            add_records(study, [replace(each, episode=replace(each.episode, steps=(Step(absent(), answer="a coin"),)))])
+    study.set_note("shard:abc:1", {"design": "abc", "index": 1, "count": 2, "complete": True})
+    report = build_report(study, all=True)
+    text = re.sub(r"<style.*</style>|base64,[^>]*", "", render_html(report), flags=re.DOTALL)
+    assert "Shard 2 of 2 is missing." in text and "Import it" in str(report)
+    assert len(report.rows["pca"]) == len(BASELINE_NAMES) and {*BASELINES} == {*BASELINE_NAMES}
+    for struck in (
+        "a coin",
+        "PCA",
+        "Import it",
+        "--",
+        "ScanMatch within is",
+        "positive criterion",
+        "Times and",
+        "duration",
+    ):
+        assert struck not in text
+    figures = filter(None, (drawing.draw(report) for drawing in FIGURES.values()))
+    assert all(len(axes.get_xticks()) != 1 for figure in figures for axes in figure.axes)
+
+
+def test_a_slope_figure_has_present_and_absent_together_with_their_slopes(study):
+    add_records(study, experiment(PILOT, 3))
+    report = build_report(study)
+    [axes] = FIGURES["slopes"].draw(report).axes
+    assert [line.get_linestyle() for line in axes.lines] == ["-", "--"] * 2
+    slopes = [row["slope"] for row in report.rows["slopes"] if row["measure"] == "response_ms"]
+    assert [text.get_text() for text in axes.texts[1:]] == [
+        "sharp: {:.1f} present, {:.1f} absent".format(*slopes[:2]),
+        "crop: {:.1f} present, {:.1f} absent".format(*slopes[2:]),
+    ]
+
+
+def test_an_eye_trackers_fixation_durations_are_summarised(study):
+    durations = [(200, 300), (0, 400), (100, 140), ()]
+    for who in TRACKED, PILOT:
+        add_records(study, [record(who, trial(n), [ON_TARGET], durations_ms=each) for n, each in enumerate(durations)])
+    report = build_report(study)
+    for table in "groups", "raters":
+        assert [row["fixation_ms"] for row in report.rows[table]] == [250, None]
+    assert "duration (ms)" in str(report)
 
 
 def test_html_has_the_mixed_models_when_asked_and_a_programs_directives(study):

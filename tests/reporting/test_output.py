@@ -13,10 +13,11 @@ from PIL import Image
 
 from fovtui.errors import InputError
 from fovtui.reporting.contents import sections
+from fovtui.reporting.facts import facts
 from fovtui.reporting.figures.catalog import FIGURES, draw_png
+from fovtui.reporting.html import render_html
 from fovtui.reporting.methods import methods
 from fovtui.reporting.report import build_report
-from fovtui.reporting.summary import facts
 from fovtui.reporting.tables import detail_tables
 from fovtui.reporting.terminal import render_text
 from fovtui.search.episode import Step, absent
@@ -187,7 +188,7 @@ def test_a_prompted_model_that_repeats_one_look_is_stuck(study):
         "model": 1,
         guided.name: 0,
     }
-    assert "Stuck: model repeated one LOOK 3 or more times in a row, in 1 of 4 episodes." in str(report)
+    assert "model was stuck in 1 of 4 episodes, repeating one LOOK 3 or more times in a row." in str(report)
     prompted, _, rest = methods(report)[1].partition("“model guided”")
     assert "guided" not in prompted
     assert "(edition 1 of the rule, temperature 0.6). Its search was guided, which is not the paper's" in rest
@@ -213,8 +214,8 @@ def test_a_report_on_people_alone_speaks_of_no_model_and_no_reference(study, qui
     set_excluded(study, enrol(study, "7"), True)
     study.query("UPDATE participants SET reason = 'fell asleep'")
     text = quick_cli("report", "--by", "set_size", "--condition", "sharp,crop", "--max-response-ms", "9000").out
-    assert text.startswith("Under sharp, each further item cost the 7 participants 3")
-    assert "(7: fell asleep)" in text
+    assert text.startswith("Under sharp, for each further item, people took 3") and "(7 participants)" in text
+    assert "Left out: 1 excluded participant." in text and "asleep" not in text + render_html(build_report(study))
     assert "removed 0 of people's 336 episodes" in text
     report = build_report(study)
     assert [section.title for section in sections(report)] == [

@@ -39,7 +39,13 @@ def report(tmp_path_factory):
     trials = [trial(n, boxes=(box,)) if n % 2 else trial(n, False) for n, box in enumerate(boxes)]
     with Study(tmp_path_factory.mktemp("pinned") / "fovtui.db") as study:
         add_records(study, wandering(TRACKED, trials, 4, directness=0.3))
-        for temperature, condition in [(0.6, "sharp"), (0.6, "geisler-perry"), (0.6, "gist-8"), (1.0, "sharp")]:
+        for temperature, condition in [
+            (0.6, "sharp"),
+            (0.6, "geisler-perry"),
+            (0.6, "gist-8"),
+            (1.0, "sharp"),
+            (1.0, "gist-8"),
+        ]:
             model = Identity("model", "model", {"temperature": temperature})
             add_records(study, wandering(model, trials, 2, condition, 0.95 if condition == "sharp" else 0.4))
         return build_report(study)
@@ -98,11 +104,12 @@ def test_a_study_of_format_1_gives_the_report_that_it_gave_then(format_1, pinned
     pinned("format-1", str(report))
     then, now = json.loads((FORMAT_1 / "report.json").read_bytes()), report.as_dict()
     assert then.pop("settings").items() <= now["settings"].items()
-    assert now["notes"] == then.pop("notes")
+    assert (len(then.pop("notes")), now["notes"]) == (1, ["Left out: 1 excluded participant."])
     # What has changed on purpose: the measures behind an answer, the strata's cut-offs, accuracy and the mark on a δ.
     del then["questions"], then["strata"]
     for row in then["raters"]:
         del row["accuracy"]
+    then["groups"] = [{key: row[key] for key in row if key != "accuracy"} for row in then["groups"]]
     then["deltas"] = [row if row["ci_low"] is not None else row | {"notable": None} for row in then["deltas"]]
     for table, rows in then.items():
         for old, new in zip(rows, now[table], strict=True):

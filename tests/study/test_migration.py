@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import fovtui
 from fovtui.errors import FovtuiError
 from fovtui.search.episode import Episode
 from fovtui.searchers.identity import Identity
 from fovtui.stimuli.trial import Trial
-from fovtui.study import store
+from fovtui.study import migration
 from fovtui.study.filters import count_episodes
 from fovtui.study.participants import read_participants
 from fovtui.study.read import read_records
@@ -30,21 +31,56 @@ def tables(path):
         }
 
 
-def test_a_migrated_study_keeps_every_value_and_has_the_schema_of_a_new_one(format_1, tmp_path):
-    before = tables(format_1)
-    Study(format_1).close()
-    Study(tmp_path / "new.db").close()
-    after, new = tables(format_1), tables(tmp_path / "new.db")
+def upgrade(path):
+    with Study(path) as study, study.transaction():
+        pass
+
+
+@pytest.fixture(params=["format_1", "format_2"])
+def older(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_migrated_study_keeps_every_value_and_has_the_schema_of_a_new_one(older, tmp_path):
+    def indexes(path):
+        with closing(sqlite3.connect(path)) as db:
+            assert db.execute("PRAGMA foreign_key_check").fetchall() == []
+            return sorted(db.execute("SELECT type, name, sql LIKE '%AUTOINCREMENT%' FROM sqlite_master"))
+
+    before = tables(older)
+    upgrade(older)
+    upgrade(tmp_path / "new.db")
+    after, new = tables(older), tables(tmp_path / "new.db")
     assert {name: after[name][0] for name in after} == {name: new[name][0] for name in new}
+    assert indexes(older) == indexes(tmp_path / "new.db")
     for name, (columns, rows) in before.items():
-        assert [row[: len(columns)] for row in after[name][1]] == rows
+        assert [row[: len(columns)] for row in after[name][1] if row[0] != "searchers"] == rows
+
+
+def test_reading_never_changes_a_study(older, quick_cli):
+    before = older.read_bytes()
+    for command in "report", "groups", "participants", "export --format jsonl", "run --model random --dry-run":
+        quick_cli(*command.split())
+    assert fovtui.report(older).groups.size and fovtui.tables(older)["episodes"].size
+    assert older.read_bytes() == before
+    quick_cli("groups", "hide", "random")
+    assert older.read_bytes() != before and "hidden" in quick_cli("groups").out
+
+
+def test_a_reader_of_an_older_format_sees_what_others_write(older):
+    with Study(older) as reader, Study(older) as writer:
+        assert reader.note("a") is None
+        writer.set_note("a", 1)
+        assert reader.note("a") == 1
+        reader.set_note("a", 2)
+        assert writer.note("a") == 2
 
 
 def test_a_migration_that_breaks_off_leaves_format_1(format_1, monkeypatch):
     before = tables(format_1)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(store, "_keep_labels", lambda db: 1 / 0)
-        Study(format_1)
+        patch.setitem(migration._STEPS, 3, lambda db: 1 / 0)
+        upgrade(format_1)
     assert tables(format_1) == before
     with Study(format_1) as study:
         assert count_episodes(study) == 136
@@ -61,7 +97,7 @@ def test_importing_a_study_leaves_its_file_alone(format_1, quick_cli):
 @pytest.mark.parametrize("migrated", [False, True])
 def test_a_read_only_study_reports_and_is_left_as_it_was(format_1, quick_cli, migrated, monkeypatch):
     if migrated:
-        Study(format_1).close()
+        upgrade(format_1)
     before = format_1.read_bytes()
     format_1.chmod(0o444)
     if os.access(format_1, os.W_OK):  # root may write to any file
@@ -91,13 +127,12 @@ def test_a_label_stays_when_namesakes_arrive(study):
     assert labelled == ["m", "m (memory=3)", "m (memory=none)"]
 
 
-@pytest.mark.parametrize("upgrade", [True, False])
-def test_a_label_that_holds_a_served_models_path_is_cut_to_the_files_name(study, upgrade):
+def test_a_label_that_holds_a_served_models_path_is_cut_to_the_files_name(study):
     for name in "/a/m.gguf", "/b/m.gguf":
         add_records(
             study, [Record(Identity(name, "model"), "sharp", Trial("a.png", "cup"), "0", Episode(outcome="cap"))]
         )
     study.query("UPDATE searchers SET label = name")
-    with store.Study(study.path, upgrade=upgrade) as opened:
+    study.query("PRAGMA user_version = 2")
+    with Study(study.path) as opened:
         assert list(searcher_labels(opened).values()) == ["m.gguf", f"m.gguf #{Identity(name, 'model').key[:6]}"]
-    assert ("/a/m.gguf" in searcher_labels(study).values()) is not upgrade

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -11,17 +12,25 @@ from textual.widgets import TextArea
 
 from fovtui.engines.server.http import Link
 from fovtui.errors import InputError
+from fovtui.options import ImportOptions
 from fovtui.protocols.design import Design, read_design
 from fovtui.protocols.pilot.design import stored_design
 from fovtui.protocols.run.work import Task, Work
+from fovtui.searchers.identity import Identity
 from fovtui.stimuli.sets import load_set
+from fovtui.study import groups
 from fovtui.study.filters import count_episodes
 from fovtui.study.groups import list_groups
+from fovtui.study.merge import Stage
 from fovtui.study.read import read_records
 from fovtui.study.records import Selection
+from fovtui.study.write import add_records
+from fovtui.ui.screens.groups import GroupsScreen
 from fovtui.ui.screens.home import HomeScreen
+from fovtui.ui.screens.import_ import ImportingScreen
 from fovtui.ui.screens.pilot import PilotScreen
 from fovtui.ui.widgets.chrome import Choose
+from tests.support.exchange import record, save, scanpath
 from tests.support.mock_server import MockServer, is_probe, searching
 from tests.ui.driving import answer, change, running, until, words
 
@@ -280,3 +289,36 @@ async def test_saving_a_pilot_beside_a_run_leaves_it_as_it_was(study, empty_mach
         await until(pilot, "saved as both.toml")
     saved = read_design(Path("both.toml"))
     assert saved.shared | saved.pilot == {"scenes": "objects", "condition": ["gist-16"], "trials": 8}
+
+
+async def test_groups_does_not_remove_the_successor_of_a_group_that_is_gone(study):
+    add_records(study, [record(Identity("random", "program"))])
+    async with running(study, GroupsScreen) as pilot:
+        await until(pilot, "1 episode in 1 group")
+        groups.remove(study, *groups.list_groups(study))
+        add_records(study, [record(Identity("ideal", "program"))])
+        await pilot.press("d")
+        await until(pilot, "gone for good")
+        await pilot.press("y")
+        await until(pilot, "random was already removed")
+    assert [group.label for group in groups.list_groups(study)] == ["ideal"]
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+c"])
+async def test_stopping_the_import_of_one_file_imports_nothing(study, tmp_path, monkeypatch, key):
+    path, reading, add = save(tmp_path / "people.json", [scanpath()]), threading.Event(), Stage.add
+
+    def slowly(stage, path, items, check_cancel):
+        reading.set()
+        for _ in range(3000):
+            check_cancel()
+            time.sleep(0.01)
+        add(stage, path, items, check_cancel)
+
+    monkeypatch.setattr(Stage, "add", slowly)
+    async with running(study, lambda: ImportingScreen([path], ImportOptions())) as pilot:
+        await until(pilot, reading.is_set)
+        await pilot.press(key)
+        if key == "escape":
+            await until(pilot, "Nothing was imported")
+    assert count_episodes(study) == 0

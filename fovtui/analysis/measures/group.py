@@ -13,7 +13,7 @@ from fovtui.search.frame import HIT_MARGIN_DEG
 
 TFP_STEPS = 16
 MEANS = (
-    *("accuracy", "found_present", "declared_absent", "false_present", "capped", "found_on_target"),
+    *("found_present", "declared_absent", "false_present", "capped", "found_on_target"),
     *("tfp_1", "tfp_end", "pointed_share", "scanmatch_within"),
 )
 
@@ -78,7 +78,6 @@ def for_means(episodes: Episodes) -> dict[str, Sample]:
 
     present, absent, outcome = episodes["decided_present"], episodes["decided_absent"], episodes["outcome"]
     return {
-        "accuracy": among(~np.isnan(episodes["right"]), episodes["right"]),
         "found_present": among(present, outcome == "found"),
         "declared_absent": among(absent, outcome == "absent"),
         "false_present": among(absent, outcome == "found"),
@@ -97,7 +96,7 @@ def for_medians(episodes: Episodes) -> dict[str, Array]:
         "fixations_present": np.where(episodes["present"], episodes["fixations"], np.nan),
         "fixations_absent": np.where(episodes["absent"], episodes["fixations"], np.nan),
         "fixations_to_target": episodes[first_hit()],
-        **{name: episodes[name] for name in GAZE},
+        **{name: episodes[name] for name in (*GAZE, "fixation_ms")},
     }
 
 
@@ -109,6 +108,7 @@ def counts(group: Group) -> Row:
         "n_absent": measured & episodes["absent"],
         "n_unscored": measured & ~episodes["present"] & ~episodes["absent"],
         "n_failed": outcome == "failed",
+        "n_no_directive": episodes["no_directive"],
         "n_capped": measured & (outcome == "cap"),
         "n_context_full": measured & episodes["context_full"],
         "n_grammar": episodes["needed_grammar"],

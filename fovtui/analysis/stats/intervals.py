@@ -15,6 +15,7 @@ import numpy as np
 from fovtui.analysis.arrays import Array
 
 ALPHA = 0.05
+Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
 class Interval(NamedTuple):
@@ -23,54 +24,62 @@ class Interval(NamedTuple):
     ci_low: float | None = None
     ci_high: float | None = None
     p: float | None = None
+    freedom: float = 0
 
 
 def mean_interval(values: Array) -> Interval:
     """
     >>> [round(number, 3) for number in mean_interval(np.array([1.0, 2, 6]))]
-    [3, 3.0, -3.572, 9.572, 0.188]
+    [3, 3.0, -3.572, 9.572, 0.188, 2]
     """
     n = len(values)
-    return _interval(n, values.mean(), values.var(ddof=1) / n, n - 1) if n > 1 else Interval(n, float(values[0]))
-
-
-def welch_interval(a: Array, b: Array) -> Interval:
-    """For the mean of `a` less that of `b`."""
-    n, difference = len(a) + len(b), float(a.mean() - b.mean())
-    if min(len(a), len(b)) < 2:
-        return Interval(n, difference)
-    u, v = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
-    freedom = (u + v) ** 2 / (u**2 / (len(a) - 1) + v**2 / (len(b) - 1)) if u + v else n - 2
-    return _interval(n, difference, u + v, freedom)
+    return t_interval(n, values.mean(), values.var(ddof=1) / n, n - 1) if n > 1 else Interval(n, float(values[0]))
 
 
 def slope_interval(x: Array, y: Array) -> Interval:
     """For the least-squares slope. `x` must vary."""
     n, x, y = len(x), x - x.mean(), y - y.mean()
     slope = float(x @ y / (x @ x))
-    return _interval(n, slope, ((y - slope * x) ** 2).sum() / (n - 2) / (x @ x), n - 2) if n > 2 else Interval(n, slope)
+    return (
+        t_interval(n, slope, ((y - slope * x) ** 2).sum() / (n - 2) / (x @ x), n - 2) if n > 2 else Interval(n, slope)
+    )
 
 
-def share_bounds(share: float, reach: float, trials: int) -> list[float]:
-    """Wilson's interval, for the sample size at which a share would be uncertain by `reach`.
+def allowing_for_episodes(found: Interval, weights: Array, episodes: Array, share: float | None) -> Interval:
+    """Widen the interval of a weighted sum of accuracies, each of which rests on that many episodes.
 
-    A share that does not vary says nothing of its own uncertainty, and counts each trial once.
+    A few units may agree by chance, or all be perfect. So it is at least as wide as independent episodes that are right
+    with the chance `share` would make it, and then has the variance of four more errors added.
+    """
+    assert found.ci_high is not None
+    total = float((weights**2 / episodes).sum())
+    one_error = float((weights**4 / episodes**3).sum()) / total
+    binomial = 0 if share is None else share * (1 - share) * total
+    squared = max((found.ci_high - found.value) ** 2, Z**2 * binomial) + Z**2 * 4 * one_error
+    return t_interval(found.n, found.value, squared / t_quantile(ALPHA, found.freedom) ** 2, found.freedom)
 
-    >>> [round(bound, 2) for bound in (*share_bounds(0.5, 0.1, 96), *share_bounds(1, 0, 20))]
-    [0.4, 0.6, 0.84, 1.0]
+
+def share_bounds(share: float, reach: float, trials: int, episodes: float) -> list[float]:
+    """Agresti and Coull's interval, for the sample size at which a share would be uncertain by `reach`.
+
+    That size is at most `episodes`. A share that does not vary counts each trial once.
+
+    >>> [round(bound, 2) for bound in (*share_bounds(0.5, 0.1, 96, 960), *share_bounds(1, 0, 20, 100))]
+    [0.4, 0.6, 0.81, 1.0]
     """
     share = min(max(share, 0.0), 1.0)
     spread = share * (1 - share)
-    k = reach**2 / spread if min(spread, reach) > 1e-6 else NormalDist().inv_cdf(ALPHA / 2) ** 2 / trials
-    center, half = (share + k / 2) / (1 + k), math.sqrt(k * spread + k**2 / 4) / (1 + k)
-    return [min(max(center - half, 0.0), share), max(min(center + half, 1.0), share)]
+    size = min(Z**2 * spread / reach**2 if min(spread, reach) > 1e-6 else trials, episodes)
+    center = (share * size + Z**2 / 2) / (size + Z**2)
+    half = Z * math.sqrt(center * (1 - center) / (size + Z**2))
+    return [max(center - half, 0.0), min(center + half, 1.0)]
 
 
-def _interval(n: int, value: float, variance: float, freedom: float) -> Interval:
+def t_interval(n: int, value: float, variance: float, freedom: float) -> Interval:
     value, error = float(value), math.sqrt(variance)
     reach = t_quantile(ALPHA, freedom) * error
     p = t_tail(abs(value) / error, freedom) if error else 0.0 if value else None
-    return Interval(n, value, value - reach, value + reach, p)
+    return Interval(n, value, value - reach, value + reach, p, freedom)
 
 
 def t_tail(t: float, freedom: float) -> float:

@@ -42,6 +42,7 @@ def run(
     ] = False,
 ) -> None:
     """Run models × trials × conditions × seeds, or a design file. Running it again resumes."""
+    from fovtui.formats.coco_search18.reference import adopt_reference
     from fovtui.protocols.design import Design, read_design
     from fovtui.protocols.run.loop import Run
     from fovtui.protocols.run.tasks import RunListener
@@ -69,7 +70,7 @@ def run(
         for note in planned.notes:
             say(note)
         if dry_run:
-            with Study(study, upgrade=False) if study.exists() else nullcontext() as existing:
+            with Study(study) if study.exists() else nullcontext() as existing:
                 print(
                     printable("\n".join([planned.size, *(f"{work.title}: {work}" for work in planned.count(existing))]))
                 )
@@ -80,6 +81,8 @@ def run(
             with Study(study) as opened, StatusLine() as line:
                 say(planned.size)
                 result = planned.start(opened, Display())
+                if not planned.shard:
+                    adopt_reference(opened)
         except KeyboardInterrupt:
             say("Stopped. Every finished episode is saved, and the same command resumes.")
             raise

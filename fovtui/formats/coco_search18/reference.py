@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from fovtui.files import read_json_list
 from fovtui.formats.sources import Source
@@ -26,24 +27,41 @@ def official_group(study: Study) -> str | None:
     return None
 
 
-def adopt_reference(study: Study, trials: Iterable[Trial] = ()) -> int:
-    """Add the pulled eye-tracker scanpaths for those of the paper's trials that the study uses, and for `trials`.
+def adopt_reference(study: Study) -> int:
+    """Add the pulled eye-tracker scanpaths of the paper's trials that the study uses, unless it is read-only.
 
-    Returns how many episodes were added. It is quick when there is nothing to do, and leaves alone a study that is
-    read-only or in which one eye-tracker group already covers all those trials.
+    Returns how many episodes were added.
     """
-    if not paper.scanpaths_file().is_file() or not all(os.access(p, os.W_OK) for p in (study.path, study.path.parent)):
-        return 0
+    writable = all(os.access(path, os.W_OK) for path in (study.path, study.path.parent))
+    return _add(study, wanted) if writable and (wanted := _lacking(study)) else 0
+
+
+@contextmanager
+def with_reference(study: Study, trials: Iterable[Trial]) -> Iterator[Study]:
+    """The study with the scanpaths of those trials, and of `trials`. The file stays as it is."""
+    if wanted := _lacking(study, trials):
+        with study.scratch_copy() as scratch:
+            _add(scratch, wanted)
+            yield scratch
+    else:
+        yield study
+
+
+def _lacking(study: Study, trials: Iterable[Trial] = ()) -> set[tuple[str, str]]:
+    """The file names and targets of those trials; none if one eye-tracker group of the study covers them all."""
+    if not paper.scanpaths_file().is_file():
+        return set()
     searched, searchers = searched_names(study), read_searchers(study)
     tracked = {row for row in searched if searchers[row].kind == "eye-tracker"}
     used = {(trial.image, trial.target) for trial in trials}.union(
         *(searched[row] for row in searched.keys() - tracked)
     )
     wanted = used & {(trial.image, trial.target) for trial in paper.listed_trials()}
-    if not wanted or any(wanted <= searched[row] for row in tracked):
-        return 0
+    return set() if any(wanted <= searched[row] for row in tracked) else wanted
 
-    # The reader is slow to import, and most reports have returned by now.
+
+def _add(study: Study, wanted: set[tuple[str, str]]) -> int:
+    # The reader is slow to import, and most reports do not need it.
     from fovtui.formats.coco_search18.scanpaths import read_scanpaths
 
     path = paper.scanpaths_file()

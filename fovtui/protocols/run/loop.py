@@ -28,6 +28,7 @@ from fovtui.stimuli.trial import Trial, balanced
 from fovtui.study.groups import remember_origin
 from fovtui.study.records import SHARD, UNFINISHED
 from fovtui.study.resume import corner_note, cornered_trials, decided_episodes, recent_step_times, stored_label
+from fovtui.study.searchers import has_searcher
 from fovtui.study.store import Study
 from fovtui.study.trials import as_stored
 from fovtui.study.write import add_searchers, add_trials
@@ -66,6 +67,7 @@ class Run:
         self.shard = None if options.shard is None else Shard.parse(options.shard)
         self.wanted = design.models()
         self.models: list[list[Searcher]] = []  # each at its temperatures
+        self._enrolled: dict[int, str] = {}  # the searchers' labels, by their row ids in the study
         if servers := [origin.options.server for origin, _ in self.wanted if origin.options.server]:
             from fovtui.engines.server.http import check_key_owner
 
@@ -192,7 +194,7 @@ class Run:
             result.failed += work.failed + outcomes["failed"]
             for each in searchers:
                 if cornered_trials(study, each.identity):
-                    listener.told(corner_note(title, each.identity))
+                    listener.told(" ".join(corner_note(title, each.identity)).rstrip())
         self._note_shard(study, complete=True)
         if self.wanted:
             study.set_note(UNFINISHED, False)
@@ -214,18 +216,28 @@ class Run:
         jobs = first.provenance.get("replies_at_once", jobs)
         # A shard that never gets going leaves no note, which would report it as unfinished for ever.
         under_way = partial(self._note_shard, study, complete=False)
-        return do_work(study, work, jobs, self.options.keep_going, listener, cancel, under_way)
+        return do_work(
+            study,
+            work,
+            jobs,
+            self.options.keep_going,
+            listener,
+            cancel,
+            under_way,
+            partial(self._require_groups, study),
+        )
 
     def _enrol(self, study: Study) -> list[str]:
         """Label the searchers together, keep where they came from, and say what the user might not expect."""
         searchers, messages = [searcher for model in self.models for searcher in model], []
         with study.transaction():
-            add_searchers(study, [searcher.identity for searcher in searchers])
+            rows = add_searchers(study, [searcher.identity for searcher in searchers])
             for searcher in searchers:
                 identity = searcher.identity
                 if searcher.origin:
                     remember_origin(study, identity, searcher.origin)
                 label, hidden = stored_label(study, identity)
+                self._enrolled[rows[identity.key]] = str(label)
                 if hidden:
                     messages.append(f"{label} is hidden from reports. `fovtui groups restore` brings it back.")
                 if lost := identity.settings.get("not_applied"):
@@ -235,6 +247,14 @@ class Run:
                         f"This study knows {identity.label} as {label}. `fovtui groups rename` changes that."
                     )
         return messages
+
+    def _require_groups(self, study: Study) -> None:
+        """A group that was removed meanwhile must not come back in part, nor its shard be called complete."""
+        for row, label in self._enrolled.items():
+            if not has_searcher(study, row):
+                raise FovtuiError(
+                    f"{label} was removed from the study, so the run stopped. Start it again to remake it."
+                )
 
     def _note_shard(self, study: Study, *, complete: bool) -> None:
         """The note holds what all shards of one design share, in words too, so that a mismatch can be named."""
@@ -263,7 +283,9 @@ class Run:
             "options": options,
             "searchers": keys,
         }
-        study.set_note(f"{SHARD}{design}:{index}", note)
+        with study.transaction():
+            self._require_groups(study)
+            study.set_note(f"{SHARD}{design}:{index}", note)
 
 
 def _recent_times(study: Study, searchers: Sequence[Searcher], condition: str) -> list[Sequence[float]]:

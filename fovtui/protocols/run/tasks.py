@@ -140,8 +140,9 @@ def do_work(
     listener: RunListener,
     cancel: threading.Event | None,
     under_way: Callable[[], None],
+    may_save: Callable[[], None],
 ) -> Tally:
-    """`under_way` is called when the first episode has gone well."""
+    """`under_way` is called when the first episode has gone well, and `may_save` before anything is stored."""
     tally, streak, start, left = Tally(), _FailureStreak(work, work.proven), time.monotonic(), work.episodes_left
 
     def show(news: str) -> None:
@@ -169,9 +170,12 @@ def do_work(
         if not task.condition:
             answers = [_answer(task, name, telling(f"{name} question"), cancel) for name in task.questions]
             # What the engine failed to answer says nothing about the model, and is left for a resume to ask.
-            add_answers(study, [made for made in answers if "error" not in made.detail])
+            with study.transaction():
+                may_save()
+                add_answers(study, [made for made in answers if "error" not in made.detail])
             return answers
         attempt = SearcherAttempt(study, task.searcher, task.trial, task.condition, task.seed)
+        attempt.may_save = may_save
         while not attempt.episode.outcome:
             listener.stepping(attempt)
             attempt.advance(telling(f"glimpse {len(attempt.episode.fixations)}"), cancel)
@@ -192,7 +196,7 @@ def do_work(
                     streak.note(task, made)
                     pointed = made.episode.found or made.episode.fixations[1:]
                     if pointed and cornered_trials(study, made.searcher) >= _CORNERED_TRIALS:
-                        note = corner_note(work.title, made.searcher)
+                        note = " ".join(corner_note(work.title, made.searcher)).rstrip()
                         raise FovtuiError(f"{note} The run stopped. If it does mean that corner, pass ⟨keep_going⟩.")
     except (FovtuiError, Cancelled, KeyboardInterrupt):
         # What stopped the run may have caused the last failures, so a resume repeats them, unless the disk is full.

@@ -20,6 +20,7 @@ from fovtui.searchers.registry import with_names
 from fovtui.stimuli.trial import Trial
 from fovtui.study.resume import answered_questions, context_full_episodes, finished_episodes, reopen_failures
 from fovtui.study.store import Study
+from fovtui.study.write import correction_of
 from fovtui.text import count
 
 
@@ -122,11 +123,12 @@ def work_left(
         questions = tuple(name for name in names if (trial.key, name) not in answered)
         if questions and options.questions and first.identity.is_prompted:
             work.tasks.append(Task(first, trial, questions=questions, opens=True))
+        outdated = study and first.identity.follows_labels and correction_of(study, trial)
         for condition, searcher, seed in itertools.product(conditions, searchers, range(options.seeds)):
             task = Task(searcher, trial, condition, seed, opens=searcher is first and seed == 0)
             outcome = finished[searcher].get(place := (trial.key, condition, str(seed)))
             work.episodes += 1
-            if not outcome or (outcome == "failed" and options.retry_failed):
+            if not outcome or outdated or (outcome == "failed" and options.retry_failed):
                 work.tasks.append(task)
             elif outcome == "failed":
                 work.failed += 1

@@ -51,12 +51,10 @@ class Image(NamedTuple):
 
 
 def _some_groups(most: int) -> Remark:
-    return Remark(
-        "The long report draws the other groups too.", lambda it: len(it.measured) > most and not it.settings.all
-    )
+    return Remark(f"These are {most} of the groups.", lambda it: len(it.measured) > most and not it.settings.all)
 
 
-_MEANS = "Means with 95% intervals. Time and fixations are over right answers."
+_MEANS = "Means with 95% intervals. Only accuracy counts the wrong answers."
 _POINTS = Remark("Faint points are participants.", lambda report: any(each.is_people for each in report.within))
 _VARIED_POINTS = Remark(_POINTS.text, lambda report: any(each.is_people for each in within.by_condition(report)))
 _TRACKED = Remark(
@@ -79,7 +77,7 @@ _DRAWINGS = (
     ),
     Drawing("effects", within.effects, "Speed and accuracy by condition", _MEANS, (_VARIED_POINTS,)),
     Drawing("factors", within.factors, "Speed and accuracy by factor", _MEANS, (_POINTS,)),
-    Drawing("slopes", within.slopes, "Search slopes", _MEANS, (_POINTS,)),
+    Drawing("slopes", within.slopes, "Search slopes", "Means of the right answers, with 95% intervals."),
     Drawing("learning", within.learning, "The learning curve", _MEANS, (_POINTS,)),
     Drawing(
         "scanpaths",
@@ -142,7 +140,8 @@ _DRAWINGS = (
         "density-vs-entropy",
         movement.density_against_entropy,
         "Density agreement against entropy",
-        f"At the upper right, a group looks where the reference looks yet spreads each search differently. {_CROWDED}",
+        "At the upper right, a group looks where the reference looks, yet visits more or fewer grid cells in each"
+        f" search. {_CROWDED}",
     ),
     Drawing(
         "pca",

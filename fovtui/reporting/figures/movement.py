@@ -26,6 +26,7 @@ from fovtui.reporting.figures.style import (
     overlay,
     panels,
 )
+from fovtui.reporting.tables import shows_pca
 from fovtui.search.conditions import GEISLER_PERRY
 from fovtui.text import one_line
 
@@ -106,7 +107,7 @@ def density_against_entropy(report: Results) -> Figure | None:
 
 def pca_plane(report: Results) -> Figure | None:
     rows, components = report.rows["pca"], report.rows["pca_loadings"]
-    if not rows:
+    if not shows_pca(report):
         return None
     figure, (axes, compass) = panels(2, 2, (5.4, 4.4))
     compass.get_gridspec().set_width_ratios([3, 2])  # type: ignore[union-attr]

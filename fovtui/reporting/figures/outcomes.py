@@ -36,7 +36,7 @@ def summary(report: Results) -> Figure | None:
         "d_prime": "Decide",
         "tfp_1": "Find: first saccade",
         "tfp_end": "Find: in the end",
-        "delta_entropy_bits": "Gaze: spread",
+        "delta_entropy_bits": "Gaze: grid cells visited",
         "delta_amplitude_deg": "Gaze: saccade size",
         "scanmatch_within": "Gaze: self-consistency",
     }

@@ -178,9 +178,12 @@ def measure_axis(axes: Axes, key: str) -> None:
 
 
 def name_ticks(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_xlim(-0.6, len(names) - 0.4)
+    if len(names) == 1:  # nothing varies along this axis
+        axes.set(xticks=[], xlabel=f"{axes.get_xlabel()} {shortened(names[0], 24)}".strip())
+        return
     slanted: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 30 else {}
     axes.set_xticks(range(len(names)), [shortened(name, 24) for name in names], **slanted)
-    axes.set_xlim(-0.6, len(names) - 0.4)
 
 
 def shift(number: int, among: int) -> float:

@@ -9,14 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from fovtui.analysis.contrasts import CONDITION, CellMean, WithinSearcher
+from fovtui.analysis.arrays import Row
+from fovtui.analysis.contrasts import CellMean, WithinSearcher, slope_levels
 from fovtui.analysis.dataset import condition_order
+from fovtui.analysis.factors import CONDITION, DISPLAY, SET_SIZE
 from fovtui.analysis.results import Results
-from fovtui.reporting.figures.style import add_legend, condition_look, legend, look, name_ticks, panels, shift
+from fovtui.reporting.figures.style import MUTED, add_legend, condition_look, legend, look, name_ticks, panels, shift
 from fovtui.reporting.numbers import heading, side
-from fovtui.text import one_line
+from fovtui.text import one_line, shortened
 
 _MEASURES = ("response_ms", "fixations", "accuracy")
+_SIDES: dict[bool, dict[str, Any]] = {
+    True: {"marker": "o"},
+    False: {"marker": "o", "linestyle": "--", "markerfacecolor": "none"},
+}
 
 Series = dict[WithinSearcher, list[CellMean]]
 
@@ -60,7 +66,10 @@ def _means(report: Results, wanted: Sequence[tuple[str, Series, dict[Any, str]]]
         for number, within in enumerate(drawn):
             places = {level: place + shift(number, len(drawn)) for place, level in enumerate(names)}
             cells = [cell for cell in series[within] if (cell.present, cell.measure) == (present, measure)]
-            _draw(axes, within, cells, [places[cell.levels[0]] for cell in cells], look(report, within.searcher))
+            along, style = [places[cell.levels[0]] for cell in cells], look(report, within.searcher)
+            if within.is_people and cells:
+                _draw_people(axes, cells, along, style["color"])
+            _draw(axes, cells, along, style)
         axes.set(title=f"Target {side(present)}", xlabel=one_line(factor).replace("_", " "))
         name_ticks(axes, list(names.values()))
     for column, measure in enumerate(measures):
@@ -69,47 +78,75 @@ def _means(report: Results, wanted: Sequence[tuple[str, Series, dict[Any, str]]]
 
 
 def slopes(report: Results) -> Figure | None:
-    if not (wanted := [(within, name) for within in report.within for name in within.sloped]):
+    """A panel for each searcher, factor and display, in which present and absent stand together."""
+    rows = report.rows["slopes"]
+    timed = {row["searcher"] for row in rows if row["measure"] == "response_ms"}
+    wanted: dict[tuple[str, str, tuple[tuple[str, Any], ...]], list[Row]] = {}
+    for row in rows:
+        if row["measure"] == ("response_ms" if row["searcher"] in timed else "fixations"):
+            wanted.setdefault((row["searcher"], row["factor"], (*slope_levels(row).items(),)), []).append(row)
+    if not wanted:
         return None
-    conditions = sorted(
-        {each for within, _ in wanted for each in within.factors[CONDITION].levels}, key=condition_order
+    within = {each.searcher: each for each in report.within}
+    conditions = sorted({row["condition"] for own in wanted.values() for row in own}, key=condition_order)
+    figure, grid = panels(len(wanted), 3, (5.4, 2.9 + 0.3 * len(conditions)))
+    for axes, ((searcher, name, levels), own) in zip(grid, wanted.items(), strict=True):
+        _draw_slopes(axes, within[searcher], own, conditions)
+        title = ", ".join([searcher, *(str(level) if key == DISPLAY else f"{key} {level}" for key, level in levels)])
+        axes.set(title=shortened(title, 44), xlabel=one_line(name).replace("_", " "))
+        if len(ticks := within[searcher].factors[name].levels) <= 12:
+            axes.set_xticks(ticks)
+    for searcher in dict.fromkeys(searcher for searcher, *_ in wanted):
+        own_panels = [axes for axes, (whose, *_) in zip(grid, wanted, strict=True) if whose == searcher]
+        # The slopes are printed above the data.
+        _one_scale(own_panels, "response_ms" if searcher in timed else "fixations", 1.25 + 0.09 * len(conditions))
+    sides = sorted({row["present"] for own in wanted.values() for row in own}, reverse=True)
+    return legend(figure, {f"target {side(present)}": {"color": MUTED} | _SIDES[present] for present in sides})
+
+
+def _draw_slopes(axes: Axes, within: WithinSearcher, rows: Sequence[Row], conditions: Sequence[str]) -> None:
+    name, measure = rows[0]["factor"], rows[0]["measure"]
+    means = [cell for cell in within.means(name, *within.others(name)) if cell.measure == measure]
+    spec, unit = ("z,.1f", "ms") if measure == "response_ms" else ("z.2f", "fixations")
+    _write_line(axes, 0, f"slopes, in {unit} per {'item' if name == SET_SIZE else 'unit'}", MUTED)
+    for line, condition in enumerate(dict.fromkeys(row["condition"] for row in rows), 1):
+        style, own = condition_look(conditions, condition), [row for row in rows if row["condition"] == condition]
+        for row in own:
+            place = row["present"], within.levels_in(row)
+            cells = [cell for cell in means if (cell.present, cell.levels[1:]) == place]
+            _draw(axes, cells, [cell.levels[0] for cell in cells], style | _SIDES[row["present"]])
+        printed = ", ".join(f"{row['slope']:{spec}} {side(row['present'])}" for row in own)
+        _write_line(axes, line, f"{shortened(condition, 16)}: {printed}", style["color"])
+
+
+def _write_line(axes: Axes, line: int, text: str, color: str) -> None:
+    """At the top left, over the grid."""
+    box = {"facecolor": axes.get_facecolor(), "linewidth": 0, "pad": 1}
+    axes.annotate(
+        text, (0, 1), (5, -3 - 12 * line), "axes fraction", "offset points", size=8.5, va="top", color=color, bbox=box
     )
-    figure, grid = panels(2 * len(wanted), 2 if len(wanted) < 3 else 4, (5.4, 3.2))
-    for number, (within, name) in enumerate(wanted):
-        every, pair = list(within.means(CONDITION, name)), grid[2 * number : 2 * number + 2]
-        measure = "response_ms" if any(cell.measure == "response_ms" for cell in every) else "fixations"
-        for axes, present in zip(pair, (True, False), strict=True):
-            for condition in conditions:
-                cells = [c for c in every if (c.levels[0], c.present, c.measure) == (condition, present, measure)]
-                _draw(axes, within, cells, [cell.levels[1] for cell in cells], condition_look(conditions, condition))
-            axes.set(
-                title=f"{one_line(within.searcher)}, target {side(present)}", xlabel=one_line(name).replace("_", " ")
-            )
-            if len(levels := within.factors[name].levels) <= 12:
-                axes.set_xticks(levels)
-        _one_scale(pair, measure)
-    return legend(figure, {one_line(name): condition_look(conditions, name) for name in conditions})
 
 
-def _draw(
-    axes: Axes, within: WithinSearcher, cells: Sequence[CellMean], places: Sequence[float], style: dict[str, Any]
-) -> None:
-    """Means with their intervals and, faintly, each participant's own."""
-    placed = list(zip(places, cells, strict=True))
-    if within.is_people and placed:
-        people = sorted({person for cell in cells for person in cell.points})
-        own = [[(x, cell.points[person]) for x, cell in placed if person in cell.points] for person in people]
-        axes.add_collection(LineCollection(own, colors=style["color"], linewidths=0.6, alpha=0.18))
-        axes.plot(*zip(*(point for line in own for point in line), strict=True), ".", color=style["color"], alpha=0.35)
-    bars = [np.array([(x, c.interval.ci_low), (x, c.interval.ci_high)]) for x, c in placed if c.interval.n > 1]
+def _draw_people(axes: Axes, cells: Sequence[CellMean], places: Sequence[float], color: str) -> None:
+    """Each participant's own means, faintly."""
+    placed, people = list(zip(places, cells, strict=True)), sorted({person for cell in cells for person in cell.points})
+    own = [[(x, cell.points[person]) for x, cell in placed if person in cell.points] for person in people]
+    axes.add_collection(LineCollection(own, colors=color, linewidths=0.6, alpha=0.18))
+    axes.plot(*zip(*(point for line in own for point in line), strict=True), ".", color=color, alpha=0.35)
+
+
+def _draw(axes: Axes, cells: Sequence[CellMean], places: Sequence[float], style: dict[str, Any]) -> None:
+    """Means with their intervals."""
+    placed = [(x, cell.interval) for x, cell in zip(places, cells, strict=True) if cell.interval.ci_low is not None]
+    bars = [np.array([(x, found.ci_low), (x, found.ci_high)]) for x, found in placed]
     # The interval of two people would dwarf the data, so it does not count in the axis's range.
     in_range = all(cell.interval.n != 2 for cell in cells)
     axes.add_collection(LineCollection(bars, colors=style["color"], linewidths=1.8), autolim=in_range)
     axes.plot(places, [cell.interval.value for cell in cells], **style, markersize=6)
 
 
-def _one_scale(grid: Sequence[Axes], measure: str) -> None:
-    top = 1.04 if measure == "accuracy" else 1.15 * max(1, *(axes.dataLim.y1 for axes in grid))  # −∞ if empty
+def _one_scale(grid: Sequence[Axes], measure: str, headroom: float = 1.15) -> None:
+    top = 1.04 if measure == "accuracy" else headroom * max(1, *(axes.dataLim.y1 for axes in grid))  # −∞ if empty
     for axes in grid:
         axes.set(ylim=(-0.03 * top, top), ylabel=heading(measure))
         axes.grid(axis="y")

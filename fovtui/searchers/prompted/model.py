@@ -11,7 +11,7 @@ from fovtui.engines.base import ContextFull, Engine, EngineFault, Event, Listene
 from fovtui.errors import FovtuiError, InputError
 from fovtui.hashing import seed_of
 from fovtui.search.conditions import SHARP
-from fovtui.search.episode import MAX_FIXATIONS, Directive, Step
+from fovtui.search.episode import MAX_FIXATIONS, NO_DIRECTIVE, Directive, Step
 from fovtui.search.foveation import Glimpse
 from fovtui.search.frame import CENTER
 from fovtui.searchers.base import BrokeOff, Model, Turn
@@ -163,11 +163,11 @@ class PromptedModel(Model):
 
 def _why_unread(reply: Reply, astray: str | None) -> str:
     if astray:
-        return f"no directive twice: it pointed {astray}"
+        return f"{NO_DIRECTIVE} twice: it pointed {astray}"
     if reply.finish == "length":
-        return "no directive twice: the reply ran out of tokens (raise ⟨max_tokens⟩ or ⟨thinking_budget⟩)"
+        return f"{NO_DIRECTIVE} twice: the reply ran out of tokens (raise ⟨max_tokens⟩ or ⟨thinking_budget⟩)"
     ending = " ".join(reply.answer[-400:].split())[-80:]
-    return f"no directive twice: the last reply {f'ended {ending!r}' if ending else 'was empty'}"
+    return f"{NO_DIRECTIVE} twice: the last reply {f'ended {ending!r}' if ending else 'was empty'}"
 
 
 # One rendering for each core at a time. With more, all jobs would finish late and reach the server in a burst.

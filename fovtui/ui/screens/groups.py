@@ -138,7 +138,7 @@ A **group** is all the episodes of one searcher with the same settings. Groups a
             await asyncio.to_thread(change)
         finally:
             self._status.update("")
-        await self._load()
+            await self._load()
         self._status.update(plain(news))
 
     @work(group="change")

@@ -9,7 +9,7 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from fovtui.errors import Cancelled, InputError
+from fovtui.errors import InputError
 from fovtui.options import ImportOptions, Option
 from fovtui.ui.screens.forms import FORM_KEYS, FormScreen, JobScreen, fields_of
 from fovtui.ui.widgets.chrome import keys, plain
@@ -56,7 +56,7 @@ name; a message says when another field is needed.
 
 
 class ImportingScreen(JobScreen):
-    HELP = "`esc` stops between two files, or goes back to the form."
+    HELP = "`esc` stops, and then nothing is imported. Afterwards it goes back to the form."
 
     def __init__(self, files: list[Path], options: ImportOptions) -> None:
         super().__init__("import")
@@ -69,13 +69,8 @@ class ImportingScreen(JobScreen):
     def _import(self, cancel: threading.Event) -> Content:
         from fovtui.formats.importer import import_files
 
-        def progress(doing: str, done: int, total: int | None) -> None:
-            if cancel.is_set():
-                raise Cancelled
-            self.report(doing, done, total)
-
         self.report("Importing")
-        result = import_files(self.app.study, self._files, self._options, progress)
+        result = import_files(self.app.study, self._files, self._options, self.report, cancel)
         self.say(result.summary(self.app.study.path.name))
         for note in result.notes:
             self.say(note, style="$warning")

@@ -176,7 +176,7 @@ A searcher is **alike** or **differs** from its reference where the intervals be
             self._show_settings()
             raise
         self.report, self.contents, self._measured, self._outdated = report, contents, options, False
-        self._message.update(plain("\n".join([*contents.opening, *contents.notes])))
+        self._message.update(plain("\n".join([contents.opening[0].sentence, *map(str, contents.opening[0].caveats)])))
         self.set_class(not report.measured, "empty")
         self._show_settings()
         self._filled.clear()

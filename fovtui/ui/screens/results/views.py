@@ -95,11 +95,12 @@ class AnswerView(View):
         shown = self.contents
 
         def lay_out(width: int) -> Iterator[Content]:
-            for sentence in shown.opening:
-                for number, line in enumerate(wrapped(sentence, width - 3)):
+            for statement in shown.opening:
+                for number, line in enumerate(wrapped(statement.sentence, width - 3)):
                     yield Content.assemble(("  " if number else "• ", "$accent"), plain(line, "$text"))
+                for caveat in statement.caveats:
+                    yield from (plain(f"    {line}", "$warning") for line in wrapped(str(caveat), width - 5))
             yield from (Content(), plain(" ".join(shown.facts), "$text-muted"))
-            yield from (plain(note, "$warning") for note in shown.notes)
             if not drawn:
                 yield Content()
                 yield from tables_text(shown.sections[0].tables, width)

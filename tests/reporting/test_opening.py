@@ -1,0 +1,134 @@
+"""The opening says what the data supports, names every starred effect, and has what weakens it directly underneath."""
+
+from dataclasses import replace
+from itertools import product
+
+import pytest
+
+from fovtui.reporting.html import render_html
+from fovtui.reporting.opening import opening
+from fovtui.reporting.report import build_report
+from fovtui.search.episode import Episode
+from fovtui.searchers.identity import Identity
+from fovtui.searchers.registry import BASELINES
+from fovtui.study.write import add_records
+from tests.analysis.making import MODEL, ON_TARGET, PILOT, TRACKED, experiment, record, trial, wandering
+
+TRIALS = [trial(n, n % 2 == 0) for n in range(48)]
+
+
+def said(study, **options):
+    """Each sentence, and after it its caveats."""
+    return [
+        [each.sentence.replace("\xa0", " "), *(caveat.text for caveat in each.caveats)]
+        for each in opening(build_report(study, **options))
+    ]
+
+
+def answering(name, right, otherwise=None):
+    """A model that gets the first so many trials right, and answers the rest wrongly or ends them as given."""
+    for number, on in enumerate(TRIALS):
+        made = record(Identity(name, "model"), on, [ON_TARGET], "found" if on.present == (number < right) else "absent")
+        yield replace(made, episode=otherwise) if otherwise and number >= right else made
+
+
+def test_a_model_that_gives_no_directive_on_its_hard_half_scores_half_and_gets_no_verdict(study):
+    add_records(study, [*answering("A", 30), *answering("B", 24, Episode().end("failed", "no directive twice: empty"))])
+    refusal, scores = said(study, reference="A")
+    assert refusal == [
+        "Under sharp, B is not compared with A: it failed to finish more than a tenth of its episodes.",
+        "B gave no directive in 24 of 48 episodes, which count as wrong answers and are in no other measure.",
+    ]
+    assert scores[0].endswith("and B in 50% [36%, 64%] of 48 (it failed to finish 24 of 48).")
+    report = build_report(study, reference="A")
+    b = report.rows["groups"][1]
+    assert (b["accuracy"], b["n_no_directive"], b["verdict_decide"], b["verdict_find"]) == (0.5, 24, None, None)
+    assert report.rows["raters"][1]["accuracy"] == 0.5
+    assert [row["accuracy"] for row in report.rows["cells"] if row["searcher"] == "B"] == [0.5, 0.5]
+    assert "more sensitive" not in str(report)
+    assert "B failed to finish more than a tenth" in said(study, reference="B")[0][0]
+
+
+@pytest.mark.parametrize(
+    ("ending", "accuracy", "caveat"),
+    [
+        (("cap", "The context is full."), 0.75, "filled its context in 12 of 48"),
+        (("failed", "HTTP 500"), 1, "lost 12 of 48"),
+    ],
+)
+def test_full_contexts_and_engine_errors_are_said_at_the_top_with_no_verdict(study, ending, accuracy, caveat):
+    add_records(study, [*wandering(TRACKED, TRIALS), *answering("m", 36, Episode().end(*ending))])
+    sentence, under = said(study)[0]
+    assert "m is not compared with people" in sentence and caveat in under
+    row = build_report(study).rows["groups"][1]
+    assert [row[key] for key in ("accuracy", "verdict_decide", "verdict_find", "verdict_gaze")] == [
+        accuracy,
+        None,
+        None,
+        None,
+    ]
+
+
+def test_a_tenth_lost_still_gets_its_answers(study):
+    add_records(study, [*wandering(TRACKED, TRIALS), *answering("m", 44, Episode().end("failed", "HTTP 500"))])
+    sentence, under = said(study)[0]
+    assert sentence.endswith("on 44 trials against 3 people.") and "lost 4 of 48" in under
+
+
+def test_every_group_is_named_and_the_best_comes_first(study):
+    add_records(
+        study, (each for name, right in zip("abcd", (25, 36, 44, 30), strict=True) for each in answering(name, right))
+    )
+    sentence = said(study)[0][0]
+    assert sentence.startswith("Under sharp, c answered correctly in 92% ")
+    assert sentence.index(" b in 75%") < sentence.index(" d in 62%") < sentence.index(" a in 52%")
+
+
+def test_a_score_with_an_error_in_it_is_not_rounded_to_perfect(study):
+    add_records(study, [record(MODEL, trial(n), [ON_TARGET], "found" if n else "absent") for n in range(300)])
+    assert "correctly in 99.7% " in said(study)[0][0]
+
+
+def test_an_effect_on_fixations_alone_is_named_before_those_who_showed_none(study):
+    for who, person, condition, n in product(
+        [PILOT, Identity("a", "program"), Identity("b", "program")], range(4), ("sharp", "crop"), range(6)
+    ):
+        looks = [ON_TARGET] * (3 + (n < person) if (who, condition) == (PILOT, "crop") else 1)
+        add_records(study, [record(who, trial(n), looks, rater=person, condition=condition, response_ms=900)])
+    sentences = [sentence for sentence, *_ in said(study, reference="none") if "compared with sharp" in sentence]
+    assert sentences == [
+        "Under crop, compared with sharp, people made 2.2 more fixations [1.9, 2.6] when the target was present"
+        " (4 participants).",
+        "Under crop, compared with sharp, a and b showed no clear change (6 trials).",
+    ]
+
+
+@pytest.mark.parametrize("levels", [["soa:1000", "soa:200", "soa:50"], list("abcdef")])
+def test_every_starred_level_is_named_whatever_its_place_in_the_alphabet(study, levels):
+    slow = levels[1:-1]
+    for person, (number, level), n in product(range(4), enumerate(levels), range(3)):
+        ms = 900 + 300 * (level in slow) + 7 * ((person + number) % 4)
+        add_records(study, [record(PILOT, trial(f"{level}{n}", factors={"cue": level}), rater=person, response_ms=ms)])
+    sentence = said(study, by="cue")[0][0]
+    assert (
+        " longer " in sentence and all(f" {level}" in sentence for level in slow) and f" {levels[-1]} " not in sentence
+    )
+
+
+def test_an_unfinished_participant_is_named_under_the_first_sentence(study):
+    add_records(study, (each for each in experiment(PILOT, 4) if each.rater != "2" or each.number <= 3))
+    caveat = "Unfinished in pilot, yet counted like the others: participant 2 (3 of 48 trials)."
+    assert caveat in said(study)[0]
+    report = build_report(study)
+    assert caveat in report.as_dict()["notes"] and f'<p class="note">{caveat}' in render_html(report)
+
+
+def test_ideal_is_said_to_be_fitted_to_people(study):
+    add_records(study, [*wandering(TRACKED, TRIALS), *wandering(BASELINES["ideal"].identity, TRIALS)])
+    sentence, under = said(study)[0]
+    assert "ideal" in sentence and "fitted to COCO-Search18's people" in under
+
+
+def test_entropy_is_worded_as_what_it_measures(study):
+    add_records(study, [*wandering(TRACKED, TRIALS, directness=0.9), *wandering(MODEL, TRIALS, directness=0.1)])
+    assert "more grid cells visited" in said(study)[0][0]
