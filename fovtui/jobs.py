@@ -27,3 +27,8 @@ def wait_for(
             pass
         meanwhile()
     raise Cancelled
+
+
+def check_cancel(cancel: threading.Event | None) -> None:
+    if cancel and cancel.is_set():
+        raise Cancelled

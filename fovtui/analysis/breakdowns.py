@@ -39,8 +39,8 @@ def deltas(measured: Measured) -> Iterator[Row]:
 
 
 def is_notable(row: Row, key: str) -> bool | None:
-    """Whether a δ is beyond the margin. One without an interval rests on too few trials to tell."""
-    return abs(row[key]) > NOTABLE_DELTA if row[f"{key}_ci"] else None
+    """Whether a δ is beyond the margin. Too few trials for an interval, or too many lost ones, cannot tell."""
+    return abs(row[key]) > NOTABLE_DELTA if row[f"{key}_ci"] and not row["lost_too_many"] else None
 
 
 def strata(dataset: Dataset) -> Iterator[Row]:

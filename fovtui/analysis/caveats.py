@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
 from fovtui.analysis.arrays import Array, Row, distinct
-from fovtui.analysis.contrasts import WithinSearcher
+from fovtui.analysis.contrasts import MOST_LEVELS, WithinSearcher
 from fovtui.analysis.dataset import Dataset
-from fovtui.analysis.episodes import Group
+from fovtui.analysis.episodes import Group, Trials
+from fovtui.analysis.factors import SET_SIZE, factor_levels
+from fovtui.analysis.measures.catalog import MEASURES
 from fovtui.options import ReportOptions
 from fovtui.search.episode import STUCK_LOOKS
 from fovtui.study.participants import read_participants
@@ -26,6 +30,7 @@ class Caveat(NamedTuple):
     text: str
     searcher: str | None = None  # whose results it weakens; None for the whole study's
     advice: str = ""  # for whoever runs the study, and not for a reader of its HTML
+    factor: str | None = None  # if it weakens only the contrasts of this one
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}".rstrip()
@@ -51,15 +56,17 @@ def of_study(study: Study, dataset: Dataset, options: ReportOptions) -> Iterator
 
 
 def _unfinished(groups: Sequence[Group], planned: int) -> Iterator[Caveat]:
-    """Who lacks more than a tenth of the pilot's trials or, in other data, of the most that anyone did."""
-    if groups[0].identity.kind not in ("pilot", "eye-tracker"):
-        return
-    done = Counter(rater for group in groups for rater in group.attempted["rater"].tolist())
-    whole = max(*done.values(), planned if groups[0].identity.kind == "pilot" else 0)
-    if short := sorted((trials, name) for name, trials in done.items() if trials < 0.9 * whole):
-        names = [f"participant {name} ({trials:,} of {count(whole, 'trial')})" for trials, name in short[:_MOST_NAMED]]
+    """Who lacks over a tenth of the pilot's trials or, in other data, of the usual number under their conditions."""
+    label, kind = groups[0].searcher, groups[0].identity.kind
+    done, due = Counter[str](), Counter[str]()
+    for group in groups if kind in ("pilot", "eye-tracker") else ():
+        done += (own := Counter(group.attempted["rater"].tolist()))
+        due.update(dict.fromkeys(own, median_high(own.values())))
+    if kind == "pilot" and planned:
+        due = Counter(dict.fromkeys(done, planned))
+    if short := sorted((name for name in done if done[name] < 0.9 * due[name]), key=lambda name: (done[name], name)):
+        names = [f"participant {name} ({done[name]:,} of {count(due[name], 'trial')})" for name in short[:_MOST_NAMED]]
         names += [f"{len(short) - _MOST_NAMED:,} more"] if short[_MOST_NAMED:] else []
-        label = groups[0].searcher
         yield Caveat(f"Unfinished in {label}, yet counted like the others: {listed(names)}.", label)
 
 
@@ -80,17 +87,48 @@ def of_searchers(measured: dict[Group, Row], references: dict[Group, Group]) -> 
         for words, number in mishaps.items():
             if number:
                 yield Caveat(f"{searcher} {words.format(f'{number:,} of {episodes}')}.", searcher)
-        if groups[0].identity.knows_box and references.keys() & groups:
+        interrupted = sum(group.n_interrupted for group in groups)
+        if not groups[0].is_people and interrupted > sum(len(group.attempted) for group in groups) / 10:
+            why = "a stop or a corrected box" if groups[0].identity.follows_labels else "a stop"
+            yield Caveat(f"{searcher} lacks {count(interrupted, 'episode')}, after {why}.", searcher, "Run it again.")
+        if groups[0].identity.knows_box and any(references[group].is_people for group in references.keys() & groups):
             text = "is told where the target is, and its eyesight was fitted to COCO-Search18's people"
             yield Caveat(f"{searcher} {text}: likeness to them is no finding.", searcher)
 
 
-def of_contrasts(within: Sequence[WithinSearcher]) -> Iterator[Caveat]:
-    for each in within:
-        for name in filter(each.is_confounded, each.contrasted):
-            others = listed((other for other in each.others(name) if len(each.factors[other].levels) > 1), "or")
-            text = f"{each.searcher} has no contrast of {name}: whenever that changes, so does {others}."
-            yield Caveat(text, each.searcher)
+def of_contrasts(within: WithinSearcher, trials: Trials) -> Iterator[Caveat]:
+    searcher = within.searcher
+    for name in filter(within.is_confounded, within.contrasted):
+        others = listed(within.varying(name), "or")
+        yield Caveat(f"{searcher} has no contrast of {name}: whenever that changes, so does {others}.", searcher)
+    if words := [level for level in within.factors[SET_SIZE].levels if isinstance(level, str)]:
+        odd = next((word for word in words if not word.isdigit()), words[0])
+        yield Caveat(f"{searcher} has no search slope, since a set size of {odd!r} is no number.", searcher)
+    if any(len(within.factors[name].levels) > 1 for name in within.contrasted):
+        for name, levels in factor_levels(within.groups, trials).items():
+            if name not in within.factors and 1 < len(levels) <= MOST_LEVELS:
+                yield from _uneven(within, WithinSearcher(within.groups, trials, [*within.by[1:], name]), name)
+
+
+def _uneven(within: WithinSearcher, holding: WithinSearcher, other: str) -> Iterator[Caveat]:
+    """The contrasts that would leave their intervals if a factor that nobody asked for were held constant too."""
+    place = itemgetter("a", "b", "present", "measure")
+    for name in within.contrasted:
+        held = {place(row): row["difference"] for row in holding.contrasts(name)}
+        for row in within.contrasts(name):
+            value = held.get(place(row))
+            if (
+                value is not None
+                and row["ci_low"] is not None
+                and not row["ci_low"] - 1e-9 <= value <= row["ci_high"] + 1e-9
+            ):
+                spec = "+,.0f" if row["measure"] == "response_ms" else "+.2f"
+                text = (
+                    f"{other} is uneven between {row['a']} and {row['b']}. With it held constant, their difference in"
+                    f" {MEASURES[row['measure']].heading} is {value:{spec}}, not {row['difference']:{spec}}."
+                )
+                yield Caveat(text, within.searcher, with_flags(f"⟨by⟩ {other} does that."), name)
+                break
 
 
 def of_options(measured: dict[Group, Row], options: ReportOptions) -> Iterator[Caveat]:

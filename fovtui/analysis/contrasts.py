@@ -38,9 +38,21 @@ class CellMean(NamedTuple):
         return {"present": self.present, "measure": self.measure} | _named(self.interval, "mean")
 
 
+class _Pairing(NamedTuple):
+    """Which of the cells that were attempted at two levels are compared, and how."""
+
+    paired: bool
+    a: Cells
+    b: Cells
+    units: int  # at either level, compared or not
+    share: float  # of the episodes at either level
+
+
 def slope_levels(row: Row) -> dict[str, Any]:
     """The levels of the other factors, within which a row's slope was fitted."""
-    return {name: level for name, level in row.items() if name not in _SLOPE_COLUMNS and level is not None}
+    names = {_column(name, _SLOPE_COLUMNS): name for name in _SLOPE_COLUMNS}
+    levels = {column: level for column, level in row.items() if column not in _SLOPE_COLUMNS and level is not None}
+    return {names.get(column, column): level for column, level in levels.items()}
 
 
 class WithinSearcher:
@@ -51,7 +63,7 @@ class WithinSearcher:
             return np.concatenate([group.attempted[name] for group in groups])
 
         self.searcher, self.is_people = groups[0].searcher, groups[0].is_people
-        self.by = (CONDITION, *by)
+        self.by, self.groups = (CONDITION, *by), groups
         self.factors = {
             name: read_factor(name, groups, trials) for name in dict.fromkeys((*self.by, SET_SIZE, DISPLAY))
         }
@@ -86,6 +98,10 @@ class WithinSearcher:
             name for name, factor in self.factors.items() if name == CONDITION or 0 < len(factor.levels) <= MOST_LEVELS
         )
         return [name for name in held if name not in names]
+
+    def varying(self, name: str) -> list[str]:
+        """Those of the `others` that have several levels."""
+        return [other for other in self.others(name) if len(self.factors[other].levels) > 1]
 
     def _strata(self, names: Sequence[str]) -> Array:
         """For each episode, the number of its combination of these factors' levels."""
@@ -135,24 +151,20 @@ class WithinSearcher:
             for cell in self.means(name):
                 yield {"searcher": self.searcher, "factor": name, "level": cell.levels[0]} | cell.row
 
-    def contrasts(self) -> Iterator[Row]:
+    def contrasts(self, *names: str) -> Iterator[Row]:
         """Each level against every earlier one, so that a poorer view or a larger set is `a`."""
-        for name in self.contrasted:
+        for name in names or self.contrasted:
             factor, strata = self.factors[name], self._strata(self.others(name))
             for present, side in self._sides.items():
                 parts = {code: at for (code,), at in _split([factor.codes], side & (factor.codes >= 0))}
                 tried = {code: Cells.of(self._unit[at], strata[at], np.ones(len(at))) for code, at in parts.items()}
-                pairs = {(a, b): self._is_paired(tried[a], tried[b]) for b, a in combinations(parts, 2)}
+                pairs = {(a, b): self._pairing(tried[a], tried[b]) for b, a in combinations(parts, 2)}
                 for measure, values in self._values.items():
                     own = {code: Cells.of(self._unit[at], strata[at], values[at]) for code, at in parts.items()}
-                    for (a, b), paired in pairs.items():
-                        sides = own[a], own[b]
-                        if self.is_people and not paired:
-                            sides = _without(own[a], tried[b]), _without(own[b], tried[a])
-                        if found := self._contrast(*comparable(*sides, paired), paired, measure):
+                    for (a, b), pairing in pairs.items():
+                        if found := self._contrast(own[a], own[b], pairing, measure):
                             row = {"searcher": self.searcher, "factor": name, "a": factor.levels[a]}
-                            row |= {"b": factor.levels[b], "present": present, "measure": measure} | found
-                            yield row | {"n_left_out": max(len(np.union1d(tried[a].unit, tried[b].unit)) - row["n"], 0)}
+                            yield row | {"b": factor.levels[b], "present": present, "measure": measure} | found
 
     def is_confounded(self, name: str) -> bool:
         """Whether the factor varies, but never while the others stay the same."""
@@ -160,20 +172,25 @@ class WithinSearcher:
         codes, strata = codes[codes >= 0], self._strata(self.others(name))[codes >= 0]
         return distinct(codes) > 1 and len(np.unique(cell_keys(strata, codes))) == len(np.unique(strata))
 
-    def _is_paired(self, a: Cells, b: Cells) -> bool:
+    def _pairing(self, a: Cells, b: Cells) -> _Pairing:
         """Given the cells that were attempted at two levels.
 
         People's cells are paired or not, and the contrast takes the larger part that is enough for an interval.
         """
-        if not self.is_people:
-            return np.array_equal(a.keys, b.keys)
+        if self.is_people:
+            parts = {True: comparable(a, b, True), False: comparable(a.without(b), b.without(a), False)}
+            paired = max(
+                parts, key=lambda key: (all(distinct(side.unit) > 1 for side in parts[key]), _episodes(*parts[key]))
+            )
+            used = parts[paired]
+        else:
+            paired = np.array_equal(a.keys, b.keys)
+            used = comparable(a, b, paired)
+        return _Pairing(paired, *used, len(np.union1d(a.unit, b.unit)), _episodes(*used) / _episodes(a, b))
 
-        def merit(part: tuple[Cells, Cells]) -> tuple[bool, int]:
-            return min(distinct(side.unit) for side in part) > 1, sum(side.episodes.sum() for side in part)
-
-        return merit(comparable(a, b, True)) >= merit(comparable(_without(a, b), _without(b, a), False))
-
-    def _contrast(self, a: Cells, b: Cells, paired: bool, measure: str) -> Row | None:
+    def _contrast(self, a: Cells, b: Cells, pairing: _Pairing, measure: str) -> Row | None:
+        paired = pairing.paired
+        a, b = comparable(a.among(pairing.a), b.among(pairing.b), paired)
         if not len(a.unit):
             return None
         if not paired and not self.is_people:
@@ -182,8 +199,10 @@ class WithinSearcher:
         found = self._allowing_for_ties(difference(a, b, paired), measure, np.concatenate([a.weights, b.weights]), both)
         if measure == "accuracy" and found.ci_low is not None and found.ci_high is not None:
             found = found._replace(ci_low=max(found.ci_low, -1.0), ci_high=min(found.ci_high, 1.0))
-        counted = {"n_a": distinct(a.unit), "n_b": distinct(b.unit)}
-        return _named(found, "difference") | {"p": found.p, "paired": paired} | counted
+        counted = {"n_a": distinct(a.unit), "n_b": distinct(b.unit), "n_left_out": max(pairing.units - found.n, 0)}
+        return (
+            _named(found, "difference") | {"p": found.p, "paired": paired} | counted | {"share_compared": pairing.share}
+        )
 
     def _allowing_for_ties(self, found: Interval, measure: str, weights: Array, cells: Cells) -> Interval:
         """On errors and fixations, a few units may agree by chance. `found` is the sum of the weighted cells."""
@@ -214,25 +233,22 @@ class WithinSearcher:
         return tuple(slope[_column(name, _SLOPE_COLUMNS)] for name in self.others(slope["factor"]))
 
     def _slope(self, cells: Cells, x: Array, measure: str) -> Interval | None:
-        """A line through each person's episodes, or one through a model's trials. `x` is each cell's level."""
-        line = np.unique(cells.unit, return_inverse=True)[1] if self.is_people else np.zeros(len(x), int)
-        varied = np.bincount(line[1:][(np.diff(line) == 0) & (np.diff(x) != 0)], minlength=len(x)) > 0
-        if not varied.any():
+        """`x` is each cell's level. People have a line each, unless most had only one level."""
+        _, unit, levels = np.unique(cells.unit, return_inverse=True, return_counts=True)
+        if not len(x) or not np.ptp(x):
             return None
-        cells, x, line = (
-            cells.take(varied[line]),
-            x[varied[line]],
-            np.unique(line[varied[line]], return_inverse=True)[1],
-        )
-        size = cells.episodes if self.is_people else np.ones(len(x))
-        x = x - (np.bincount(line, size * x) / np.bincount(line, size))[line]
-        weights = size * x / np.bincount(line, size * x**2)[line]  # a slope is the sum of its cells under these
-        found = (
-            mean_interval(np.bincount(line, weights * cells.value))
-            if self.is_people
-            else slope_interval(x, cells.value)
-        )
-        return self._allowing_for_ties(found, measure, weights / (line.max() + 1), cells)
+        if self.is_people and (levels > 1).mean() >= 0.5:
+            cells, x = cells.take(levels[unit] > 1), x[levels[unit] > 1]
+            unit = np.unique(cells.unit, return_inverse=True)[1]
+            x = x - (np.bincount(unit, cells.episodes * x) / np.bincount(unit, cells.episodes))[unit]
+            weights = cells.episodes * x / np.bincount(unit, cells.episodes * x**2)[unit]
+            found = mean_interval(np.bincount(unit, weights * cells.value))
+            return self._allowing_for_ties(found, measure, weights / found.n, cells)
+        own_x, own_y = (np.bincount(unit, each) / levels for each in (x, cells.value))
+        if not np.ptp(own_x := own_x - own_x.mean()):
+            return None
+        weights = (own_x / (own_x @ own_x) / levels)[unit]
+        return self._allowing_for_ties(slope_interval(own_x, own_y), measure, weights, cells)
 
     def learning(self) -> Iterator[CellMean]:
         """In up to five blocks of the session. A level is a block's first and last trial."""
@@ -263,8 +279,8 @@ def _column(factor: str, taken: Sequence[str]) -> str:
     return f"factor_{factor}" if factor in taken and factor != CONDITION else factor
 
 
-def _without(cells: Cells, others: Cells) -> Cells:
-    return cells.take(~np.isin(cells.keys, others.keys))
+def _episodes(*sides: Cells) -> int:
+    return sum(int(side.episodes.sum()) for side in sides)
 
 
 def _named(interval: Interval, name: str) -> Row:

@@ -1,6 +1,7 @@
 """Reading a study's groups, in an order that does not depend on how the file was filled."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,10 +44,11 @@ class Dataset:
     answers: dict[str, OneShot]  # by the label of the searcher
 
 
-def condition_order(condition: str) -> tuple[bool, bool, float, float, str]:
-    """A sort key, from the clearest view to the poorest."""
+def condition_order(condition: str) -> tuple[bool, bool, float, float, float, str]:
+    """A sort key, from the clearest view to the poorest. Imported ones follow, numbers first."""
     blur, radius = blur_factor(condition) or np.inf, crop_radius(condition) or 0
-    return condition != EYE_TRACKER, condition != SHARP, blur, -radius, condition
+    number = float(condition) if re.fullmatch(r"-?[0-9]*\.?[0-9]+", condition) else np.inf
+    return condition != EYE_TRACKER, condition != SHARP, blur, -radius, number, condition
 
 
 def load(study: Study, scenes: Sequence[Trial] | None, options: ReportOptions) -> Dataset:

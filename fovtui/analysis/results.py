@@ -76,6 +76,11 @@ class Results:
         """Without the watched groups, whose episodes were picked by hand, unless there are no others."""
         return {group: row for group, row in self.measured.items() if not group.is_watched} or self.measured
 
+    @property
+    def sound(self) -> dict[Group, Row]:
+        """Those of them whose measured episodes are a fair sample of their trials."""
+        return {group: row for group, row in self.representative.items() if not group.lost_too_many}
+
     @cached_property
     def references(self) -> dict[Group, Group]:
         return {group: self.comparisons[group].reference for group in self.measured if group in self.comparisons}
@@ -175,7 +180,8 @@ def measure_study(study: Study, *, scenes: "str | os.PathLike[str] | SceneSet | 
         for group, values in zip(groups, described, strict=True)
     }
 
-    known += [*caveats.of_searchers(measured, references), *caveats.of_contrasts(within)]
+    known += caveats.of_searchers(measured, references)
+    known += (caveat for each in within for caveat in caveats.of_contrasts(each, trials))
     known += caveats.of_options(measured, options)
     if options.field and not any(row["n_scanpaths"] for row in field):
         known.append(
@@ -211,7 +217,7 @@ def _reference_label(study: Study, text: str) -> str:
 
 
 def _row(group: Group, values: Row, comparison: Comparison | None, chosen: str | None) -> Row:
-    row = group.names | {"kind": group.identity.kind} | values
+    row = group.names | {"kind": group.identity.kind, "lost_too_many": group.lost_too_many} | values
     row |= comparison.values if comparison else dict.fromkeys(KEYS)
     row |= {f"verdict_{name}": comparison.verdicts[name].answer if comparison else None for name in RULES}
     reasons = *explain_blanks(group, row), why_unboxed(group, row), why_uncompared(group, row, chosen)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_args
 from fovtui.errors import InputError
 from fovtui.formats.fields import MAX_PIXELS, MAX_SCANPATH, MAX_TIME, Screen, condition_name, imported_trial
 from fovtui.formats.sources import Source
+from fovtui.jobs import check_cancel
 from fovtui.search.conditions import EYE_TRACKER
 from fovtui.search.episode import Episode, Outcome
 from fovtui.searchers.identity import Identity, Kind
@@ -155,6 +156,7 @@ class _Reader:
         }
         records = []
         for search in searches:
+            check_cancel(self._source.cancel)
             cells = {name: search.first.others[header] for name, header in headers.items()}
             factors = {name: known[cells[name]] for name, known in levels.items() if cells[name] in known}
             try:
@@ -179,6 +181,7 @@ class _Reader:
         searches: dict[tuple[str, ...], _Search] = {}
         last = None
         for row in self._table.rows():
+            check_cancel(self._source.cancel)
             try:
                 if row.overflow:
                     raise InputError(OVERFLOW)

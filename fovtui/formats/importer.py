@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fovtui.errors import Cancelled, InputError
+from fovtui.errors import InputError
 from fovtui.files import require_file
 from fovtui.formats import paper_results
 from fovtui.formats.coco_search18.reference import OFFICIAL, OFFICIAL_NAME, adopt_reference, official_group
 from fovtui.formats.registry import READABLE, Format, load
 from fovtui.formats.sources import Labels, Source
-from fovtui.jobs import Progress
+from fovtui.jobs import Progress, check_cancel
 from fovtui.options import ImportOptions
 from fovtui.stimuli.sets import load_set
 from fovtui.stimuli.trial import Trial, image_name
@@ -33,11 +33,6 @@ def import_files(
     cancel: threading.Event | None = None,
 ) -> Imported:
     """Import all of the files and folders, or nothing. What the study already has is not added again."""
-
-    def check_cancel() -> None:
-        if cancel and cancel.is_set():
-            raise Cancelled
-
     options = options or ImportOptions()
     labelled = load_set(options.scenes) if options.scenes else None
     name, notes = options.as_ and options.as_.strip(), list(labelled.notes if labelled else ())
@@ -52,15 +47,15 @@ def import_files(
             if progress and len(files) > 2:
                 progress("Importing files", done, len(files))
             searcher = name or (group if OFFICIAL_NAME.fullmatch(path.stem) else image_name(path.stem))
-            source = Source(path, searcher, options.size, options.stretch, options.headers, labels, notes)
+            source = Source(path, searcher, options.size, options.stretch, options.headers, labels, notes, cancel)
             form = _format_of(source)
             given |= dict.fromkeys(form.options, False)
             items = load(form.reader)(source)
-            stage.add(path, _labelled(items, labels) if scenes else items, check_cancel)
+            stage.add(path, _labelled(items, labels) if scenes else items, cancel)
         with own.transaction():
             result = merge(stage, scenes, options.skip_conflicts)
             adopt_reference(own)
-            check_cancel()
+            check_cancel(cancel)
     notes += [
         f"⟨{option}⟩ does not apply to these files, and was not used." for option, unused in given.items() if unused
     ]

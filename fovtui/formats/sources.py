@@ -1,6 +1,7 @@
 """A file to import: enough of it to tell its format, and what the user said about it."""
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -74,6 +75,7 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)  # a table's headers, by our name for the column
     labels: Labels = field(default_factory=Labels)
     notes: list[str] = field(default_factory=list)  # for the user: a reader adds what it left out or assumed
+    cancel: threading.Event | None = None  # for a reader that takes long over its first item
 
     @property
     def is_database(self) -> bool:

@@ -11,8 +11,8 @@ from importlib.metadata import version
 from typing import Any
 
 from fovtui.engines.base import Listener, ignore
-from fovtui.errors import Cancelled
 from fovtui.hashing import seed_of
+from fovtui.jobs import check_cancel
 from fovtui.search.episode import Episode, Step
 from fovtui.search.foveation import Glimpse, Scene
 from fovtui.search.frame import DISTANCE_M, HEIGHT, PIXELS_PER_DEGREE, WIDTH
@@ -95,8 +95,7 @@ class SearcherAttempt(Attempt):
 
     def advance(self, listen: Listener = ignore, cancel: threading.Event | None = None) -> None:
         """Show the searcher its glimpse and apply its answer. After `Cancelled`, the same step can be tried again."""
-        if cancel and cancel.is_set():
-            raise Cancelled
+        check_cancel(cancel)
         episode, trial = self.episode, self.record.trial
         seed = seed_of(self.seed, trial.key, len(episode.steps))
         start = time.perf_counter()

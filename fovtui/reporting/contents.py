@@ -6,7 +6,8 @@ from typing import NamedTuple
 from fovtui.analysis.results import Results
 from fovtui.reporting.effects import contrasts_tables, learning_table, means_table, slopes_table
 from fovtui.reporting.facts import blanks, facts
-from fovtui.reporting.opening import Statement, opening
+from fovtui.reporting.opening import opening
+from fovtui.reporting.statements import Statement
 from fovtui.reporting.tables import Table, answers_table, detail_tables, question_tables, reference_name
 from fovtui.searchers.identity import PARTICIPANT_KINDS
 
@@ -82,9 +83,8 @@ def _planned(report: Results) -> Iterator[tuple[str, list[Table], list[str], lis
     if not rows["contrasts"] and rows["means"]:
         timed = any(row["measure"] == "response_ms" for row in rows["means"])
         (main if timed and not compared else more).append(means_table(report))
-        figures += ["effects"] if timed and not compared else []
     more_figures = ["detection", "strata", "temperature"]
-    if not rows["contrasts"] and "effects" not in figures:
+    if not rows["contrasts"] and len(report.within) > 1:
         more_figures.append("effects")
     if not compared and "summary" not in figures:
         more_figures.insert(0, "summary")

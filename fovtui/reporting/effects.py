@@ -1,17 +1,17 @@
 """A searcher's contrasts, slopes and means, as tables."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from fovtui.analysis.arrays import Row
 from fovtui.analysis.contrasts import MEASURED, slope_levels
-from fovtui.analysis.factors import CONDITION
+from fovtui.analysis.factors import CONDITION, SET_SIZE
 from fovtui.analysis.results import Results
-from fovtui.reporting.numbers import BLANK, CLEAR, Cell, heading, interval, is_clear, marked, side, span
+from fovtui.reporting.numbers import BLANK, CLEAR, Cell, decimals_for, heading, interval, is_clear, marked, side, span
 from fovtui.reporting.tables import Table, named, table
-from fovtui.text import count, listed, one_line
+from fovtui.text import listed, one_line
 
-_FORMATS = {"accuracy": ".2f", "response_ms": ",.0f", "fixations": ".2f"}
-_SLOPE_FORMATS = {"accuracy": ".3f", "response_ms": ",.1f", "fixations": ".2f"}
+_DECIMALS = {"accuracy": 2, "response_ms": 0, "fixations": 2}
 _MARK = f"{CLEAR} marks a 95% interval that excludes zero."
 
 
@@ -31,15 +31,13 @@ def contrasts_tables(report: Results) -> list[Table]:
     shown, every = shown_contrasts(report), report.rows["contrasts"]
     caption = f"{_MARK} No interval is corrected for the number of contrasts."
 
-    def of(title: str, caption: str, rows: Sequence[Row]) -> Table:
+    def of(title: str, rows: Sequence[Row]) -> Table:
         labelled = [(f"{level_name(row, 'a')} − {row['b']}", row) for row in rows]
         return _table(report, "Contrasts", title, caption, "contrast", labelled, "difference")
 
     if len(shown) == len(every):
-        return [of("Contrasts", caption, every)]
-    more = sum(map(is_clear, every)) - sum(map(is_clear, shown))
-    rest = f" The table of all contrasts has {count(more, 'more clear difference')}." if more else ""
-    return [of("Contrasts with the first level", caption + rest, shown), of("All contrasts", caption, every)]
+        return [of("Contrasts", every)]
+    return [of("Contrasts with the first level", shown), of("All contrasts", every)]
 
 
 def slope_place(row: Row) -> str:
@@ -48,12 +46,31 @@ def slope_place(row: Row) -> str:
     return f"{row['condition']} with {listed(levels)}" if levels else str(row["condition"])
 
 
+def slope_step(report: Results, factor: str) -> float:
+    """What a slope is shown for: one item, or the largest power of ten that fits into the factor's range."""
+    levels = [level for level in report.levels[factor] if not isinstance(level, str)]
+    return 1 if factor == SET_SIZE else 10.0 ** math.floor(math.log10(max(levels) - min(levels)) + 1e-9)
+
+
+def shown_slopes(report: Results) -> list[Row]:
+    """For each `slope_step`."""
+    scaled = ("slope", "ci_low", "ci_high")
+    return [
+        row | {key: row[key] and row[key] * slope_step(report, row["factor"]) for key in scaled}
+        for row in report.rows["slopes"]
+    ]
+
+
+def step_name(report: Results, factor: str) -> str:
+    return "each further item" if factor == SET_SIZE else f"each step of {slope_step(report, factor):,.10g} in {factor}"
+
+
 def slopes_table(report: Results) -> Table:
-    rows = report.rows["slopes"]
-    several = len({row["factor"] for row in rows}) > 1
-    labelled = [(f"{row['factor']}, " * several + slope_place(row), row) for row in rows]
-    caption = f"The change for each step of 1 in {'the factor' if several or not rows else rows[0]['factor']}. {_MARK}"
-    return _table(report, "Slopes", "Search slopes", one_line(caption), "condition", labelled, "slope")
+    rows = shown_slopes(report)
+    steps = {row["factor"]: step_name(report, row["factor"]) for row in rows}
+    labelled = [(f"{row['factor']}, " * (len(steps) > 1) + slope_place(row), row) for row in rows]
+    caption = one_line(f"The change for {listed(steps.values(), 'or')}. {_MARK}")
+    return _table(report, "Slopes", "Search slopes", caption, "condition", labelled, "slope")
 
 
 def means_table(report: Results) -> Table:
@@ -103,10 +120,11 @@ def _over_right_answers(measures: Iterable[str]) -> str:
 
 
 def _cell(row: Row, key: str) -> Cell:
-    spec = ("z" if key == "mean" else "+z") + (_SLOPE_FORMATS if key == "slope" else _FORMATS)[row["measure"]]
+    decimals = _DECIMALS[row["measure"]] + (key == "slope" and row["measure"] != "fixations")
+    clear = key != "mean" and is_clear(row)
+    # A starred value never rounds to zero, and its bounds keep their sign.
+    spec = f"+,.{decimals_for(row[key], decimals)}f" if clear else f"{'' if key == 'mean' else '+'}z,.{decimals}f"
     if row["ci_low"] is None:
         return Cell(format(row[key], spec))
-    if key != "mean" and is_clear(row):
-        spec = spec.replace("z", "")  # a bound that rounds to zero keeps its sign
     value, bounds = format(row[key], spec), interval((row["ci_low"], row["ci_high"]), spec)
-    return Cell(value, bounds) if key == "mean" else marked(value, CLEAR if is_clear(row) else "", bounds)
+    return Cell(value, bounds) if key == "mean" else marked(value, CLEAR if clear else "", bounds)

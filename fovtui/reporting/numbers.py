@@ -1,5 +1,6 @@
 """How measures are named and rounded wherever people read them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ class Cell(NamedTuple):
 
 def delta_cell(row: Row, key: str, bounds: Sequence[float] | None) -> Cell:
     """
-    >>> delta_cell({"delta": -0.5, "delta_ci": [-0.7, -0.3]}, "delta", None)
+    >>> delta_cell({"delta": -0.5, "delta_ci": [-0.7, -0.3], "lost_too_many": False}, "delta", None)
     Cell(value='-0.50†', aside='', style='notable')
     """
     if row[key] is None:
@@ -61,6 +62,15 @@ def interval(bounds: Sequence[float] | None, spec: str = "+z.2f", space: str = "
 
 def estimate(row: Row, key: str) -> Cell:
     return Cell(shown(key, row[key]), interval(row.get(f"{key}_ci"), MEASURES[key].format))
+
+
+def decimals_for(value: float, least: int) -> int:
+    """Enough for a value that is not zero to show it.
+
+    >>> decimals_for(12.5, 1), decimals_for(-0.004, 1)
+    (1, 3)
+    """
+    return max(least, -math.floor(math.log10(abs(value))))
 
 
 def span(sizes: Iterable[int]) -> str:

@@ -29,7 +29,7 @@ from fovtui.text import one_line
 
 GROUP = ("searcher", "condition")
 
-_ACCURACY = "Accuracy needs the place too: a FOUND point must be a hit."
+_ACCURACY = "Accuracy needs the right place too, from a searcher that names one."
 _TFP = "TFP is the probability of having fixated the target, by the first saccade and in the end."
 _WITHIN = "ScanMatch within is the agreement of two raters on a trial: people's ceiling, or a model's self-consistency."
 _DELTA = f"Cliff's δ runs from -1 to +1, and {NOTABLE} marks one beyond ±{NOTABLE_DELTA}."

@@ -6,13 +6,15 @@ The files are first set aside in a temporary database, so that the study is lock
 import itertools
 import re
 import sqlite3
+import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from fovtui.errors import InputError
+from fovtui.jobs import check_cancel
 from fovtui.searchers.identity import PARTICIPANT_KINDS, Identity
 from fovtui.stimuli.trial import Trial
 from fovtui.study.contents import Hidden, Incoming, Packed, exported_searcher, pack
@@ -87,12 +89,12 @@ class Stage:
         for table in _TABLES:
             study.query(f"CREATE TABLE staged.{table}")
 
-    def add(self, path: Path, items: Iterable[Incoming], check_cancel: Callable[[], None]) -> None:
+    def add(self, path: Path, items: Iterable[Incoming], cancel: threading.Event | None) -> None:
         file, first = StagedFile(path), self._episodes + 1
         rows = self._rows(file, items)
         with self.study.transaction(write=False) as db:  # it writes, but not to the study
             while batch := list(itertools.islice(rows, _BATCH)):
-                check_cancel()
+                check_cancel(cancel)
                 db.executemany(_ADD_EPISODE, [row for row, _ in batch])
                 db.executemany(_ADD_STEP, [row[:1] + step for row, episode in batch for step in episode.steps])
         file.numbers = range(first, self._episodes + 1)

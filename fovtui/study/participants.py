@@ -104,7 +104,10 @@ def list_participants(study: Study) -> list[ParticipantSummary]:
 def enrolled_id(study: Study, text: str) -> str:
     participant = participant_id(study, text)
     if not is_enrolled(study, participant):
-        raise InputError(f"This study has no participant {text}. `fovtui participants` lists them.")
+        raise InputError(
+            f"This study has no participant {text} in its pilot or duels. `fovtui participants` lists them. To drop an"
+            " eye tracker's subject, remove that group and import its file without their rows."
+        )
     return participant
 
 
@@ -133,8 +136,8 @@ def stored_moments(study: Study) -> Moments:
 
 
 def erasure_mark(participant: str, moment: str | None) -> str:
-    """A hash of a person and one of their moments, whatever prefix the ID has been given. Without one, of the ID."""
-    return key_of(participant.lower().rpartition("-")[2], moment) if moment else key_of(participant.lower())
+    """A hash of a person and one of their moments, whatever prefix the ID has been given."""
+    return key_of(participant.lower().rpartition("-")[2], moment)
 
 
 def marked(people: Moments, marks: set[str]) -> list[str]:

@@ -1,16 +1,20 @@
 """The opening says what the data supports, names every starred effect, and has what weakens it directly underneath."""
 
+import json
+import random
 from dataclasses import replace
 from itertools import product
 
 import pytest
 
 from fovtui.reporting.html import render_html
+from fovtui.reporting.numbers import is_clear
 from fovtui.reporting.opening import opening
 from fovtui.reporting.report import build_report
 from fovtui.search.episode import Episode
 from fovtui.searchers.identity import Identity
 from fovtui.searchers.registry import BASELINES
+from fovtui.study.filters import count_episodes
 from fovtui.study.write import add_records
 from tests.analysis.making import MODEL, ON_TARGET, PILOT, TRACKED, experiment, record, trial, wandering
 
@@ -117,6 +121,7 @@ def test_every_starred_level_is_named_whatever_its_place_in_the_alphabet(study, 
 
 def test_an_unfinished_participant_is_named_under_the_first_sentence(study):
     add_records(study, (each for each in experiment(PILOT, 4) if each.rater != "2" or each.number <= 3))
+    study.set_note("pilot", {"present": ["a"] * 24, "absent": ["b"] * 24, "conditions": ["sharp", "crop"]})
     caveat = "Unfinished in pilot, yet counted like the others: participant 2 (3 of 48 trials)."
     assert caveat in said(study)[0]
     report = build_report(study)
@@ -132,3 +137,86 @@ def test_ideal_is_said_to_be_fitted_to_people(study):
 def test_entropy_is_worded_as_what_it_measures(study):
     add_records(study, [*wandering(TRACKED, TRIALS, directness=0.9), *wandering(MODEL, TRIALS, directness=0.1)])
     assert "more grid cells visited" in said(study)[0][0]
+
+
+def timed(person, condition, factors, ms, episodes=4, who=PILOT):
+    for n in range(episodes):
+        on = trial(f"{condition}{factors}{n}", factors=factors)
+        yield record(
+            who,
+            on,
+            [ON_TARGET],
+            rater=person,
+            condition=condition,
+            response_ms=ms + 3 * ((person + n + len(condition)) % 4),
+        )
+
+
+def test_a_factor_that_nobody_asked_for_is_named_if_it_explains_the_effect(study):
+    cells = {("bright", 4): 2, ("bright", 16): 10, ("dim", 4): 10, ("dim", 16): 2}
+    for person, ((condition, items), n) in product(range(4), cells.items()):
+        ms = 500 + 50 * items + 100 * (condition == "dim") + 2 * (person - 1.5) * len(condition)
+        add_records(study, timed(person, condition, {"items": items, "room": person % 2}, ms, n))
+    sentence, under = said(study)[0]
+    assert "less time" in sentence and under.startswith("items is uneven between dim and bright")
+    assert "is +100, not -300." in under
+    [sentence] = next(each for each in said(study, by="items") if "with bright" in each[0])
+    assert "100 ms longer" in sentence and "averaged over items" in sentence
+
+
+def test_a_contrast_says_if_it_rests_on_a_part_of_the_episodes(study):
+    for person, (condition, sizes) in product(range(4), {"bright": (4, 8), "dim": (4, 12)}.items()):
+        add_records(study, (each for size in sizes for each in timed(person, condition, {"set_size": size}, 500)))
+    assert said(study)[-1][1] == "This counts only the 50% of episodes that could be matched in set_size."
+
+
+def test_clear_differences_between_later_levels_are_named_and_numbers_are_in_order(study):
+    for person, (condition, ms) in product(range(4), {"50": 0, "100": 500, "200": 900, "400": 500}.items()):
+        add_records(study, timed(person, condition, {}, ms or 400 + 200 * person))
+    assert said(study)[0][0].endswith("people differed clearly in 200 against 100 and 400 against 200.")
+
+
+def test_a_slope_between_people_is_shown_for_a_step_that_suits_its_factor(study):
+    for person in range(6):
+        add_records(study, timed(person, "sharp", {"soa": 500 * person}, 900 - 2 * person))
+    assert "for each step of 1,000 in soa, people took 4.0 ms less time" in said(study, by="soa")[0][0]
+
+
+def test_people_with_one_condition_are_not_unfinished_beside_someone_who_did_two(study):
+    for person, condition in (0, "a"), (1, "a"), (2, "b"), (3, "b"), (4, "a"), (4, "b"):
+        add_records(study, timed(person, condition, {}, 500, who=TRACKED))
+    assert build_report(study).notes == []
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_design_is_reported_and_every_star_is_named(study, seed):
+    stream = random.Random(seed)
+    who, conditions = stream.choice([PILOT, TRACKED, MODEL]), ["bright", "dim", "dark"][: stream.randint(1, 3)]
+    trials = [
+        trial(n, stream.random() < 0.7, factors={"set_size": stream.choice([4, 8, 16]), "cue": stream.choice("xy")})
+        for n in range(stream.choice([2, 12, 40]))
+    ]
+    kept, accuracy = stream.choice([0.3, 1]), stream.choice([0, 0.7, 1])
+    for person, condition in product(range(stream.randint(1, 6)), conditions):
+        searched = [on for on in trials if stream.random() < kept] if stream.random() < 0.8 else []
+        add_records(
+            study,
+            [
+                record(
+                    who,
+                    on,
+                    [ON_TARGET] * stream.randint(1, len(condition)),
+                    "found" if on.present == (stream.random() < accuracy) else "absent",
+                    rater=person,
+                    condition=condition,
+                    response_ms=stream.gauss(100 * len(condition) + 20 * on.factors["set_size"], 20),
+                )
+                for on in searched
+            ],
+        )
+    report = build_report(study, by=stream.choice([[], ["cue"]]) if count_episodes(study) else [])
+    assert json.loads(json.dumps(report.as_dict(), allow_nan=False)) and str(report)
+    sentences, verbs = [each.sentence for each in opening(report)], {"response_ms": "took", "fixations": "made"}
+    for row in filter(is_clear, report.rows["contrasts"] + report.rows["slopes"]):
+        words = verbs.get(row["measure"], "scored"), row.get("a") or row["condition"], row.get("b", "each further item")
+        assert any(all(word in sentence for word in words) for sentence in sentences if "no clear" not in sentence)

@@ -78,6 +78,7 @@ def test_a_run_stops_when_one_of_its_groups_is_removed(study, victim):
         ("old.jsonl", []),
         ("old.json", []),
         ("old/fixations.csv", []),
+        ("old/fixations.csv", ["--prefix", "B"]),
     ],
 )
 def test_an_erased_participant_does_not_come_back(study, quick_cli, tmp_path, copy, options):

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -308,12 +307,10 @@ async def test_groups_does_not_remove_the_successor_of_a_group_that_is_gone(stud
 async def test_stopping_the_import_of_one_file_imports_nothing(study, tmp_path, monkeypatch, key):
     path, reading, add = save(tmp_path / "people.json", [scanpath()]), threading.Event(), Stage.add
 
-    def slowly(stage, path, items, check_cancel):
+    def slowly(stage, path, items, cancel):
         reading.set()
-        for _ in range(3000):
-            check_cancel()
-            time.sleep(0.01)
-        add(stage, path, items, check_cancel)
+        cancel.wait(30)
+        add(stage, path, items, cancel)
 
     monkeypatch.setattr(Stage, "add", slowly)
     async with running(study, lambda: ImportingScreen([path], ImportOptions())) as pilot:

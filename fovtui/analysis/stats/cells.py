@@ -42,6 +42,12 @@ class Cells(NamedTuple):
     def take(self, chosen: Array) -> "Cells":
         return Cells(*(column[chosen] for column in self))
 
+    def among(self, others: "Cells") -> "Cells":
+        return self.take(np.isin(self.keys, others.keys))
+
+    def without(self, others: "Cells") -> "Cells":
+        return self.take(~np.isin(self.keys, others.keys))
+
 
 def cell_keys(unit: Array, stratum: Array) -> Array:
     return np.asarray(unit.astype(np.int64) * _STRATA + stratum)
@@ -49,8 +55,9 @@ def cell_keys(unit: Array, stratum: Array) -> Array:
 
 def comparable(a: Cells, b: Cells, paired: bool) -> tuple[Cells, Cells]:
     """The cells that have a partner: the same unit's in the same stratum or, if not `paired`, any in that stratum."""
-    ours, theirs = (a.keys, b.keys) if paired else (a.stratum, b.stratum)
-    return a.take(np.isin(ours, theirs)), b.take(np.isin(theirs, ours))
+    if paired:
+        return a.among(b), b.among(a)
+    return a.take(np.isin(a.stratum, b.stratum)), b.take(np.isin(b.stratum, a.stratum))
 
 
 def difference(a: Cells, b: Cells, paired: bool) -> Interval:

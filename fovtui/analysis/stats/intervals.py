@@ -37,11 +37,11 @@ def mean_interval(values: Array) -> Interval:
 
 
 def slope_interval(x: Array, y: Array) -> Interval:
-    """For the least-squares slope. `x` must vary."""
+    """For the least-squares slope. `x` must vary. Through fewer than five points, skewed values mislead it."""
     n, x, y = len(x), x - x.mean(), y - y.mean()
     slope = float(x @ y / (x @ x))
     return (
-        t_interval(n, slope, ((y - slope * x) ** 2).sum() / (n - 2) / (x @ x), n - 2) if n > 2 else Interval(n, slope)
+        t_interval(n, slope, ((y - slope * x) ** 2).sum() / (n - 2) / (x @ x), n - 2) if n >= 5 else Interval(n, slope)
     )
 
 

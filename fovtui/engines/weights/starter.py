@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from fovtui.engines.weights import hub
 from fovtui.engines.weights.catalog import KnownModel
 from fovtui.engines.weights.gguf import ModelFiles, cache_folder
-from fovtui.errors import Cancelled, FovtuiError
-from fovtui.jobs import Progress
+from fovtui.errors import FovtuiError
+from fovtui.jobs import Progress, check_cancel
 
 WEIGHTS = "model.safetensors"
 PUBLISHED = ("config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json", WEIGHTS)
@@ -43,8 +43,7 @@ def pack(entry: KnownModel, source: dict[str, Path], progress: Progress, cancel:
 
     def advance(size: int) -> None:
         nonlocal done
-        if cancel and cancel.is_set():
-            raise Cancelled
+        check_cancel(cancel)
         done += size
         progress(f"Packing {entry.name}", done, total)
 

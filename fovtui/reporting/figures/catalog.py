@@ -51,7 +51,7 @@ class Image(NamedTuple):
 
 
 def _some_groups(most: int) -> Remark:
-    return Remark(f"These are {most} of the groups.", lambda it: len(it.measured) > most and not it.settings.all)
+    return Remark("Not every group is drawn.", lambda it: len(it.measured) > most and not it.settings.all)
 
 
 _MEANS = "Means with 95% intervals. Only accuracy counts the wrong answers."
@@ -64,6 +64,14 @@ _TRACKED = Remark(
 _DELTA = Remark(
     "A δ is the difference from the reference, and small in the grey band.", lambda it: bool(it.comparisons)
 )
+_SOUND = Remark(
+    "A group that lost more than a tenth of its episodes is left out.",
+    lambda it: len(it.sound) < len(it.representative),
+)
+_BOXED = Remark(
+    "The target is in yellow, and trials run from easy to hard for the first row.",
+    lambda it: any(row["tfp_curve"] for row in it.measured.values()),
+)
 _BARS = "Each group on all its trials, with 95% intervals."
 _CROWDED = "G-P is geisler-perry; crowded points go unnamed."
 
@@ -73,7 +81,7 @@ _DRAWINGS = (
         outcomes.summary,
         "Deciding, finding and gaze at a glance",
         _BARS,
-        (_TRACKED, _POINTS, _DELTA),
+        (_TRACKED, _POINTS, _DELTA, _SOUND),
     ),
     Drawing("effects", within.effects, "Speed and accuracy by condition", _MEANS, (_VARIED_POINTS,)),
     Drawing("factors", within.factors, "Speed and accuracy by factor", _MEANS, (_POINTS,)),
@@ -83,9 +91,8 @@ _DRAWINGS = (
         "scanpaths",
         frames.scanpaths,
         "Scanpaths",
-        "Up to three raters, each in a colour, with fixations numbered from the start. The target is in yellow. Trials"
-        " run from easy to hard for the first row.",
-        (_some_groups(frames.MOST_SCANPATH_ROWS),),
+        "Up to three raters, each in a colour, with fixations numbered from the start.",
+        (_BOXED, _some_groups(frames.MOST_SCANPATH_ROWS)),
     ),
     Drawing("conditions", frames.conditions, "The viewing conditions", "One scene, seen from the centre of the frame."),
     Drawing("detection", outcomes.detection, "d′ and criterion", _BARS, (_TRACKED, _POINTS)),
@@ -95,6 +102,7 @@ _DRAWINGS = (
         "Target-fixation curves",
         "The probability of having fixated the target by each fixation. Fixation 0 is the start. Bands are 95%"
         " intervals.",
+        (_SOUND,),
     ),
     Drawing(
         "blur-ladder",

@@ -106,6 +106,7 @@ def scanpaths(report: Results) -> Figure | None:
     trials = report.dataset.trials
     units = trials.units(*(group.attempted["trial"] for group in groups))
     chosen = _chosen_trials(report, groups, units)
+    groups = [group for group in groups if np.isin(units[group.present["trial"]], chosen).any()]
     figure, axes = _sheet(len(chosen), len(groups), _STEP_Y, (1.4, 0.3), 4.5)
     backdrops = []
     for column, unit in enumerate(chosen):

@@ -42,7 +42,7 @@ def summary(report: Results) -> Figure | None:
     }
     if not report.comparisons:
         keys = {"d_prime": keys["d_prime"], "tfp_1": keys["tfp_1"], "tfp_end": keys["tfp_end"]}
-    return _by_condition(report, [(title, key, report.representative) for key, title in keys.items()], 3, people=True)
+    return _by_condition(report, [(title, key, report.sound) for key, title in keys.items()], 3, people=True)
 
 
 def detection(report: Results) -> Figure | None:
@@ -66,6 +66,7 @@ def _by_condition(report: Results, wanted: Sequence[Panel], per_row: int, people
     groups = [group for group in report.measured if any(group in rows for _, _, rows in known)]
     conditions = conditions_of(groups)
     dotted = [group for group in groups if group.condition in conditions]
+    known = [(title, key, rows) for title, key, rows in known if rows.keys() & dotted]
     figure, grid = panels(len(known), per_row, (max(3.6, 0.55 * len(conditions)), 2.9))
     own = {group: by_person(group) if people else [] for group in groups}
     for axes, (title, key, rows) in zip(grid, known, strict=True):
@@ -104,7 +105,7 @@ def _horizontal_line(axes: Axes, report: Results, group: Group, row: Row, key: s
 
 
 def tfp_curves(report: Results) -> Figure | None:
-    if not (groups := [group for group, row in report.representative.items() if row["tfp_curve"]]):
+    if not (groups := [group for group, row in report.sound.items() if row["tfp_curve"]]):
         return None
 
     def draw(axes: Axes, group: Group, style: dict[str, Any]) -> None:

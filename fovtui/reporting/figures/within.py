@@ -1,8 +1,8 @@
 """Figures of means within a searcher. Each function gives None when the data does not allow its figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from fovtui.analysis.arrays import Row
 from fovtui.analysis.contrasts import CellMean, WithinSearcher, slope_levels
 from fovtui.analysis.dataset import condition_order
-from fovtui.analysis.factors import CONDITION, DISPLAY, SET_SIZE
+from fovtui.analysis.factors import CONDITION, DISPLAY
 from fovtui.analysis.results import Results
-from fovtui.reporting.figures.style import MUTED, add_legend, condition_look, legend, look, name_ticks, panels, shift
+from fovtui.reporting.effects import shown_slopes, step_name
+from fovtui.reporting.figures.style import MUTED, condition_look, legend, look, name_ticks, panels, shift
 from fovtui.reporting.numbers import heading, side
 from fovtui.text import one_line, shortened
 
@@ -24,7 +25,18 @@ _SIDES: dict[bool, dict[str, Any]] = {
     False: {"marker": "o", "linestyle": "--", "markerfacecolor": "none"},
 }
 
-Series = dict[WithinSearcher, list[CellMean]]
+
+class Series(NamedTuple):
+    """One line of a panel."""
+
+    name: str
+    style: dict[str, Any]
+    is_people: bool
+    cells: list[CellMean]
+
+
+def _series(report: Results, within: WithinSearcher, cells: Iterable[CellMean]) -> Series:
+    return Series(within.searcher, look(report, within.searcher), within.is_people, list(cells))
 
 
 def by_condition(report: Results) -> list[WithinSearcher]:
@@ -33,53 +45,64 @@ def by_condition(report: Results) -> list[WithinSearcher]:
 
 
 def effects(report: Results) -> Figure | None:
-    series = {within: list(within.means(CONDITION)) for within in by_condition(report)}
-    levels = sorted({cell.levels[0] for cells in series.values() for cell in cells}, key=condition_order)
-    return _means(report, [("", series, {level: level for level in levels})])
+    series = [_series(report, within, within.means(CONDITION)) for within in by_condition(report)]
+    levels = sorted({cell.levels[0] for each in series for cell in each.cells}, key=condition_order)
+    return _means([("", series, {level: level for level in levels})])
 
 
 def factors(report: Results) -> Figure | None:
+    """A lone searcher has a line for each condition, in which an interaction shows."""
     wanted = []
     for name in report.settings.by:
-        series = {within: list(within.means(name)) for within in report.within if name in within.contrasted}
-        levels = {level: str(level) for within in series for level in within.factors[name].levels}
-        wanted.append((name, series, levels))
-    return _means(report, wanted)
+        having = [within for within in report.within if name in within.contrasted]
+        series = [_series(report, within, within.means(name)) for within in having]
+        if len(having) == len(report.within) == 1 and len(conditions := having[0].factors[CONDITION].levels) > 1:
+            cells = list(having[0].means(name, CONDITION))
+            series = [
+                Series(
+                    each,
+                    condition_look(conditions, each),
+                    having[0].is_people,
+                    [c for c in cells if c.levels[1] == each],
+                )
+                for each in conditions
+            ]
+        wanted.append((name, series, {level: str(level) for within in having for level in within.factors[name].levels}))
+    return _means(wanted)
 
 
 def learning(report: Results) -> Figure | None:
-    series = {within: list(within.learning()) for within in report.within}
-    blocks = sorted({cell.levels[0] for cells in series.values() for cell in cells})
-    return _means(report, [("trials of the session", series, {block: "{}–{}".format(*block) for block in blocks})])
+    series = [_series(report, within, within.learning()) for within in report.within]
+    blocks = sorted({cell.levels[0] for each in series for cell in each.cells})
+    return _means([("trials of the session", series, {block: "{}–{}".format(*block) for block in blocks})])
 
 
-def _means(report: Results, wanted: Sequence[tuple[str, Series, dict[Any, str]]]) -> Figure | None:
-    """For each factor, with its searchers' means and its levels' names: a row of panels for present, one for absent."""
-    every = [(within, cell) for _, series, _ in wanted for within, cells in series.items() for cell in cells]
-    measures = [name for name in _MEASURES if any(cell.measure == name for _, cell in every)]
-    sides = sorted({cell.present for _, cell in every}, reverse=True)
-    if not every:
+def _means(wanted: Sequence[tuple[str, Sequence[Series], dict[Any, str]]]) -> Figure | None:
+    """For each factor, with its lines and its levels' names: a row of panels for present, and one for absent."""
+    if not (every := [each for _, series, _ in wanted for each in series if each.cells]):
         return None
+    measures = [name for name in _MEASURES if any(cell.measure == name for each in every for cell in each.cells)]
+    sides = sorted({cell.present for each in every for cell in each.cells}, reverse=True)
     figure, grid = panels(len(wanted) * len(sides) * len(measures), len(measures), (5.4, 2.5))
     for axes, ((factor, series, names), present, measure) in zip(grid, product(wanted, sides, measures), strict=True):
-        drawn = [within for within, cells in series.items() if cells]
-        for number, within in enumerate(drawn):
+        drawn = [each for each in series if each.cells]
+        for number, each in enumerate(drawn):
             places = {level: place + shift(number, len(drawn)) for place, level in enumerate(names)}
-            cells = [cell for cell in series[within] if (cell.present, cell.measure) == (present, measure)]
-            along, style = [places[cell.levels[0]] for cell in cells], look(report, within.searcher)
-            if within.is_people and cells:
-                _draw_people(axes, cells, along, style["color"])
-            _draw(axes, cells, along, style)
+            cells = [cell for cell in each.cells if (cell.present, cell.measure) == (present, measure)]
+            along = [places[cell.levels[0]] for cell in cells]
+            if each.is_people and cells:
+                _draw_people(axes, cells, along, each.style["color"])
+            _draw(axes, cells, along, each.style)
         axes.set(title=f"Target {side(present)}", xlabel=one_line(factor).replace("_", " "))
         name_ticks(axes, list(names.values()))
     for column, measure in enumerate(measures):
         _one_scale(grid[column :: len(measures)], measure)
-    return add_legend(figure, report, (within.searcher for within, _ in every))
+    return legend(figure, {one_line(each.name): each.style for each in every})
 
 
 def slopes(report: Results) -> Figure | None:
     """A panel for each searcher, factor and display, in which present and absent stand together."""
-    rows = report.rows["slopes"]
+    rows = shown_slopes(report)
     timed = {row["searcher"] for row in rows if row["measure"] == "response_ms"}
     wanted: dict[tuple[str, str, tuple[tuple[str, Any], ...]], list[Row]] = {}
     for row in rows:
@@ -91,7 +114,7 @@ def slopes(report: Results) -> Figure | None:
     conditions = sorted({row["condition"] for own in wanted.values() for row in own}, key=condition_order)
     figure, grid = panels(len(wanted), 3, (5.4, 2.9 + 0.3 * len(conditions)))
     for axes, ((searcher, name, levels), own) in zip(grid, wanted.items(), strict=True):
-        _draw_slopes(axes, within[searcher], own, conditions)
+        _draw_slopes(axes, within[searcher], own, conditions, step_name(report, name))
         title = ", ".join([searcher, *(str(level) if key == DISPLAY else f"{key} {level}" for key, level in levels)])
         axes.set(title=shortened(title, 44), xlabel=one_line(name).replace("_", " "))
         if len(ticks := within[searcher].factors[name].levels) <= 12:
@@ -104,11 +127,11 @@ def slopes(report: Results) -> Figure | None:
     return legend(figure, {f"target {side(present)}": {"color": MUTED} | _SIDES[present] for present in sides})
 
 
-def _draw_slopes(axes: Axes, within: WithinSearcher, rows: Sequence[Row], conditions: Sequence[str]) -> None:
+def _draw_slopes(axes: Axes, within: WithinSearcher, rows: Sequence[Row], conditions: Sequence[str], step: str) -> None:
     name, measure = rows[0]["factor"], rows[0]["measure"]
     means = [cell for cell in within.means(name, *within.others(name)) if cell.measure == measure]
     spec, unit = ("z,.1f", "ms") if measure == "response_ms" else ("z.2f", "fixations")
-    _write_line(axes, 0, f"slopes, in {unit} per {'item' if name == SET_SIZE else 'unit'}", MUTED)
+    _write_line(axes, 0, shortened(f"{unit} for {step}", 44), MUTED)
     for line, condition in enumerate(dict.fromkeys(row["condition"] for row in rows), 1):
         style, own = condition_look(conditions, condition), [row for row in rows if row["condition"] == condition]
         for row in own:
