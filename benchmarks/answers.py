@@ -75,7 +75,9 @@ def real_people(path: Path) -> Simulation:
     present = np.array([(trial.image, trial.target) in papers for trial in dataset.trials.listed])[people["trial"]]
     outcome = np.where((people["outcome"] == "found") == present, "found", "absent")
     hidden = {name: np.where(present, people[name], np.nan) for name in people.columns if people[name].dtype == float}
-    people = people.having(**hidden, present=present, boxed=present, absent=~present, outcome=outcome)
+    sides = dict.fromkeys(("present", "decided_present", "boxed"), present)
+    sides |= dict.fromkeys(("absent", "decided_absent"), ~present)
+    people = people.having(**hidden, **sides, outcome=outcome)
     return Simulation(people, dataset.trials)
 
 

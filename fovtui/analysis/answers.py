@@ -20,7 +20,7 @@ from fovtui.text import count
 
 FEWEST_TRIALS = 10
 FEWEST_PEOPLE = 3
-TRIAL = "trial"
+TRIAL, CEILING = "trial", "ceiling"
 DETECTION = ("d_prime", "criterion")
 
 
@@ -33,7 +33,7 @@ class Difference(NamedTuple):
     trials: int = 0
     interval: list[float] | None = None  # for “differs”, which any measure can cause: they share ALPHA equally
     bounds: tuple[float, ...] = ()  # for “alike”, which every measure must pass: each is one-sided, at ALPHA
-    least_certain: str = TRIAL  # the factor that widens the interval most: TRIAL, or a side's `people`
+    least_certain: str = TRIAL  # what widens the interval most: TRIAL, CEILING or a side's `people`
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +150,9 @@ def _estimate(
         return difference - math.hypot(reach, below), difference + math.hypot(reach, above)
 
     low, high = bounds(ALPHA / len(RULES[rule.question]))
+    widths = {factor: half_width([part], ALPHA) for factor, part in found.items()}
+    if key in DETECTION:  # however many trials it has, a perfect rate leaves d′ open
+        widths[CEILING] = max(unseen_errors(statistic, means, ALPHA))
     most = math.inf if key in DETECTION else 1.0  # the others are δ, or differences of shares
     return Difference(
         *sides,
@@ -157,7 +160,7 @@ def _estimate(
         trials=trials,
         interval=[max(low, -most), min(high, most)],
         bounds=bounds(2 * ALPHA),
-        least_certain=max(found, key=lambda factor: half_width([found[factor]], ALPHA)),
+        least_certain=max(widths, key=widths.__getitem__),
     )
 
 
@@ -262,7 +265,8 @@ def weigh(differences: Sequence[tuple[Rule, Difference]]) -> Verdict:
         return Verdict("differs", ways=tuple(words for _, words in sorted(clear, key=lambda found: -found[0])))
     if doubtful:
         factor = max(doubtful)[1]
-        return Verdict("unclear", "needs more trials" if factor == TRIAL else f"needs more people {factor}")
+        wanted = {TRIAL: "more trials", CEILING: "harder trials"}.get(factor, f"more people {factor}")
+        return Verdict("unclear", f"needs {wanted}")
     if needs := next((rule.needs for rule, gap in differences if rule.needs and not gap.interval), None):
         return Verdict("unclear", f"needs {needs}")
     trials = max((gap.trials for _, gap in differences if gap.interval), default=0)

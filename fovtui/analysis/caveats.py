@@ -107,10 +107,10 @@ def of_contrasts(within: WithinSearcher, trials: Trials) -> Iterator[Caveat]:
     if any(len(within.factors[name].levels) > 1 for name in within.contrasted):
         for name, levels in factor_levels(within.groups, trials).items():
             if name not in within.factors and 1 < len(levels) <= MOST_LEVELS:
-                yield from _uneven(within, WithinSearcher(within.groups, trials, [*within.by[1:], name]), name)
+                yield from _depending_on(within, WithinSearcher(within.groups, trials, [*within.by[1:], name]), name)
 
 
-def _uneven(within: WithinSearcher, holding: WithinSearcher, other: str) -> Iterator[Caveat]:
+def _depending_on(within: WithinSearcher, holding: WithinSearcher, other: str) -> Iterator[Caveat]:
     """The contrasts that would leave their intervals if a factor that nobody asked for were held constant too."""
     place = itemgetter("a", "b", "present", "measure")
     for name in within.contrasted:
@@ -124,7 +124,7 @@ def _uneven(within: WithinSearcher, holding: WithinSearcher, other: str) -> Iter
             ):
                 spec = "+,.0f" if row["measure"] == "response_ms" else "+.2f"
                 text = (
-                    f"{other} is uneven between {row['a']} and {row['b']}. With it held constant, their difference in"
+                    f"This depends on {other}: with that held constant, {row['a']} − {row['b']} in"
                     f" {MEASURES[row['measure']].heading} is {value:{spec}}, not {row['difference']:{spec}}."
                 )
                 yield Caveat(text, within.searcher, with_flags(f"⟨by⟩ {other} does that."), name)

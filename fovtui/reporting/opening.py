@@ -26,8 +26,8 @@ def opening(report: Results) -> list[Statement]:
         ):
             scores += _scores(report, "tfp_1")
         several = len({group.searcher for group in report.representative}) > 1
-        statements = likeness + (scores + effects if several else effects + scores)
-        statements += [*no_effects, *_too_early(report), *_unscored(report)]
+        statements = likeness + (scores + effects + no_effects if several else effects + no_effects + scores)
+        statements += [*_too_early(report), *_unscored(report)]
     placed, waiting = [], report.caveats
     for statement in statements:
         own = [each for each in waiting if statement.is_weakened_by(each) or statement is statements[-1]]

@@ -96,6 +96,7 @@ def test_a_flawless_searcher_is_not_less_sensitive_for_having_fewer_episodes(stu
     rows = groups(study, flawless(TRACKED, range(10)) + flawless(MODEL, [0]))
     assert rows["humans"]["d_prime"] - rows["model"]["d_prime"] > 1
     assert rows["model"]["verdict_decide"] == "unclear"  # 15 trials cannot tell two ceilings apart
+    assert "unclear: needs harder trials" in str(build_report(study))
     d_prime = build_report(study).rows["questions"][0]
     assert d_prime["value"] == d_prime["reference_value"] == rows["model"]["d_prime"]
 

@@ -158,7 +158,7 @@ def test_a_factor_that_nobody_asked_for_is_named_if_it_explains_the_effect(study
         ms = 500 + 50 * items + 100 * (condition == "dim") + 2 * (person - 1.5) * len(condition)
         add_records(study, timed(person, condition, {"items": items, "room": person % 2}, ms, n))
     sentence, under = said(study)[0]
-    assert "less time" in sentence and under.startswith("items is uneven between dim and bright")
+    assert "less time" in sentence and under.startswith("This depends on items: with that held constant, dim − bright")
     assert "is +100, not -300." in under
     [sentence] = next(each for each in said(study, by="items") if "with bright" in each[0])
     assert "100 ms longer" in sentence and "averaged over items" in sentence
@@ -167,7 +167,8 @@ def test_a_factor_that_nobody_asked_for_is_named_if_it_explains_the_effect(study
 def test_a_contrast_says_if_it_rests_on_a_part_of_the_episodes(study):
     for person, (condition, sizes) in product(range(4), {"bright": (4, 8), "dim": (4, 12)}.items()):
         add_records(study, (each for size in sizes for each in timed(person, condition, {"set_size": size}, 500)))
-    assert said(study)[-1][1] == "This counts only the 50% of episodes that could be matched in set_size."
+    [caveat] = next(caveats for sentence, *caveats in said(study) if "compared with bright" in sentence)
+    assert caveat == "This counts only the 50% of episodes that could be matched in set_size."
 
 
 def test_clear_differences_between_later_levels_are_named_and_numbers_are_in_order(study):
