@@ -18,6 +18,7 @@ SIZES = (4, 16)
 DIM_MS, ITEM_MS = 100, 50
 # Episodes in a cell, by condition and set size.
 CELLS = {"equal": [[12, 12], [12, 12]], "unequal": [[4, 20], [20, 4]], "sparse": [[1, 2], [2, 1]]}
+APART = "one set size each"  # the unequal cells, of which each person has those of one size
 # Under bright and under dim.
 ACCURACIES = (1, 1), (1, 0.97), (0.99, 0.92), (0.95, 0.95), (0.9, 0.7), (0.7, 0.7)
 # People who had both conditions, only bright, and only dim.
@@ -36,8 +37,10 @@ def planted(stream, people, cells, accuracies, is_model=False) -> WithinSearcher
     )
     hardness, groups = stream.uniform(0, 2, 48), []
     for code, condition in enumerate(("bright", "dim")):
-        sizes = had[:, code, None] * cells[code]
-        if cells != CELLS["equal"] and not is_model:
+        sizes = had[:, code, None] * CELLS["unequal" if cells == APART else cells][code]
+        if cells == APART:
+            sizes *= np.arange(len(had))[:, None] % 2 == (0, 1)
+        if cells != "equal" and not is_model:
             sizes *= stream.random(sizes.shape) > 1 / 6
         rater, size = np.divmod(np.repeat(np.arange(sizes.size), sizes.ravel()), 2)
         trial = 24 * size + np.concatenate([np.arange(n) for n in sizes.ravel()])
@@ -77,7 +80,7 @@ def estimates(within: WithinSearcher, accuracies):
 def coverage(repeats, people, cells, accuracies, is_model=False) -> dict[str, list[bool]]:
     stream, covered = np.random.default_rng([*people, repeats]), defaultdict(list)
     for _ in range(repeats):
-        for name, truth, row in estimates(planted(stream, people, CELLS[cells], accuracies, is_model), accuracies):
+        for name, truth, row in estimates(planted(stream, people, cells, accuracies, is_model), accuracies):
             if row["ci_low"] is not None:
                 covered[f"{name}, {row['measure']}"].append(row["ci_low"] - 1e-9 <= truth <= row["ci_high"] + 1e-9)
     return covered
@@ -85,7 +88,7 @@ def coverage(repeats, people, cells, accuracies, is_model=False) -> dict[str, li
 
 def main(repeats: str = "250") -> int:
     designs = [
-        *product(PEOPLE, CELLS, ACCURACIES, [False]),
+        *product(PEOPLE, [*CELLS, APART], ACCURACIES, [False]),
         *product([(1, 0, 0), (5, 0, 0)], CELLS, ACCURACIES, [True]),
     ]
     shares = defaultdict(list)
