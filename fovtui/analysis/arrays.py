@@ -19,8 +19,9 @@ def median(values: Array) -> float | None:
     return float(np.median(known)) if len(known) else None
 
 
-def distinct(values: Array) -> int:
-    return len(set(values.tolist()))
+def distinct(codes: Array) -> int:
+    """How many different ones there are, of codes that count from 0."""
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def spans(starts: Array, lengths: Array) -> Array:

@@ -69,7 +69,7 @@ class Attempt:
         response = round(sum(durations), 3) if episode.outcome in ("found", "absent") else None
         record = replace(self.record, episode=episode, durations_ms=durations, response_ms=response)
         if self.study:
-            with self.study.transaction():
+            with self.study.transaction(checkpoint=bool(episode.outcome)):
                 self.may_save()
                 record = save_progress(self.study, record, len(self.episode.steps))
         self.record = record

@@ -12,7 +12,7 @@ from fovtui.options import MODEL_OPTIONS
 
 Kind = Literal["model", "program", "pilot", "duel", "eye-tracker"]
 PARTICIPANT_KINDS = ("pilot", "duel")
-BASELINE_NAMES = ("random", "center", "saliency", "ideal")
+BASELINE_NAMES = ("random", "center", "saliency", "ideal")  # for a report, which is slower if it imports them
 BUILT_IN_PROMPT = "built-in"  # the name of the prompts that come with fovtui
 
 _ALL_IF_UNSET = {option.name for option in MODEL_OPTIONS.values() if option.unset == "all"}

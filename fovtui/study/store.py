@@ -136,8 +136,11 @@ class Study:
             raise FovtuiError(f"Cannot use the study {self.path}: {cause}.") from error
 
     @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and one consistent view of the file. Transactions nest: the outermost commits."""
+    def transaction(self, *, write: bool = True, checkpoint: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and one consistent view of the file. Transactions nest: the outermost commits.
+
+        Without `checkpoint` it is quicker and as safe, but only the next one brings it into a copy of the file.
+        """
         with self._lock, self._explained():
             self._catch_up(write)
             if self._db.in_transaction:
@@ -149,7 +152,8 @@ class Study:
                 self._db.commit()
             finally:
                 self._db.rollback()
-                self._checkpoint()
+                if checkpoint:
+                    self._checkpoint()
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock, self._explained():

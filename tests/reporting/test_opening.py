@@ -12,7 +12,7 @@ from fovtui.reporting.numbers import is_clear
 from fovtui.reporting.opening import opening
 from fovtui.reporting.report import build_report
 from fovtui.search.episode import Episode
-from fovtui.searchers.identity import Identity
+from fovtui.searchers.identity import BASELINE_NAMES, Identity
 from fovtui.searchers.registry import BASELINES
 from fovtui.study.filters import count_episodes
 from fovtui.study.write import add_records
@@ -126,6 +126,10 @@ def test_an_unfinished_participant_is_named_under_the_first_sentence(study):
     assert caveat in said(study)[0]
     report = build_report(study)
     assert caveat in report.as_dict()["notes"] and f'<p class="note">{caveat}' in render_html(report)
+
+
+def test_a_report_knows_every_baseline_by_name():
+    assert set(BASELINE_NAMES) == set(BASELINES)
 
 
 def test_ideal_is_said_to_be_fitted_to_people(study):

@@ -121,5 +121,5 @@ def counts(group: Group) -> Row:
         "n_gated_trials": distinct(episodes["unit"][episodes["gated"]]),
         "n_interrupted": group.n_interrupted,
         "n_trials": distinct(episodes["unit"]),
-        "n_raters": distinct(episodes["rater"]),
+        "n_raters": distinct(episodes["rater_number"]),
     }

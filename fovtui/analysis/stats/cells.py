@@ -43,10 +43,10 @@ class Cells(NamedTuple):
         return Cells(*(column[chosen] for column in self))
 
     def among(self, others: "Cells") -> "Cells":
-        return self.take(np.isin(self.keys, others.keys))
+        return self.take(np.isin(self.keys, others.keys, assume_unique=True))
 
     def without(self, others: "Cells") -> "Cells":
-        return self.take(~np.isin(self.keys, others.keys))
+        return self.take(~np.isin(self.keys, others.keys, assume_unique=True))
 
 
 def cell_keys(unit: Array, stratum: Array) -> Array:
