@@ -209,6 +209,14 @@ async def test_blocks_are_parted_by_a_break(study):
     assert [record.condition for record in read_records(study)] == ["crop", "crop", "sharp", "sharp"]
 
 
+async def test_the_first_participant_is_not_asked_for_a_larger_window_than_their_own(study):
+    design = fix_design(study, {"trials": 2, "practice": 0, "conditions": ["crop"]}, "half-cells")
+    async with running(study, lambda: PlayScreen(design, "P1"), size=(130, 40)) as pilot:
+        await pass_instructions(pilot)
+        await start_trial(pilot)
+    assert [record.provenance["scene_cells"] for record in read_records(study)] == [[96, 30]]
+
+
 async def test_everyone_sees_the_scene_at_the_first_participants_size(study):
     sizes = set()
     for name, window in ("P1", (160, 48)), ("P2", (200, 70)), ("P3", (80, 24)):

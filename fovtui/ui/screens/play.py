@@ -76,7 +76,7 @@ class PlayScreen(SessionScreen):
         if design.time_limit:
             task += f"\n\nYou have {design.time_limit:g} s for each trial."
         await self.instruct(who, welcome + task)
-        to_do = await asyncio.to_thread(join, study, design, who, self.search.shown_as()["scene_pixels"][0])
+        to_do = await asyncio.to_thread(join, study, design, who, self.search.widest_to_hold())
         self._take_width(stored_design(study))
         self.check_size()
         await self.settled()

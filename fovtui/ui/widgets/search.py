@@ -103,6 +103,11 @@ class PersonSearch(Horizontal):
     def _half_cells(self) -> bool:
         return self.app.terminal.display == "half-cells"
 
+    def widest_to_hold(self) -> int:
+        """The scene's present width, less whatever holding it to whole rows would push out of this window."""
+        widths, fits = range(self.shown_as()["scene_pixels"][0], 0, -1), self.app.size.region.contains_region
+        return next((width for width in widths if fits(window_for(width, self.app.terminal).region)), 0)
+
     def hold_size(self) -> Size:
         """Give the scene its fixed width, if it has one, in the terminal's present cells. Returns the window needed."""
         if not self.scene_width:
