@@ -5,6 +5,8 @@ uv run python benchmarks/coverage.py [REPEATS]
 
 import sys
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -62,6 +64,8 @@ def planted(stream, people, cells, accuracies, is_model=False) -> WithinSearcher
         if n:
             episodes = Episodes(columns, Scanpaths(np.zeros(n), np.zeros(n), np.ones(n, int)))
             groups.append(Group(1, who.name, who, condition, episodes))
+    if not groups:  # every cell was missing
+        return planted(stream, people, cells, accuracies)
     return WithinSearcher(groups, NO_FACTORS, ["set_size"])
 
 
@@ -86,19 +90,23 @@ def coverage(repeats, people, cells, accuracies, is_model=False) -> dict[str, li
     return covered
 
 
+def settled(repeats, design) -> dict[str, list[bool]]:
+    """With ten times the repeats, if it is too close to tell from so few."""
+    found = coverage(repeats, *design)
+    return coverage(10 * repeats, *design) if any(np.mean(covered) < 0.95 for covered in found.values()) else found
+
+
 def main(repeats: str = "250") -> int:
     designs = [
         *product(PEOPLE, [*CELLS, APART], ACCURACIES, [False]),
         *product([(1, 0, 0), (5, 0, 0)], CELLS, ACCURACIES, [True]),
     ]
     shares = defaultdict(list)
-    for design in designs:
-        found = coverage(int(repeats), *design)
-        if any(np.mean(covered) < 0.95 for covered in found.values()):  # too close to tell from so few
-            found = coverage(10 * int(repeats), *design)
-        for name, covered in found.items():
-            if len(covered) >= int(repeats) / 2:
-                shares["a model's" if design[-1] else "people's", name].append((np.mean(covered), design[:-1]))
+    with ProcessPoolExecutor() as pool:
+        for design, found in zip(designs, pool.map(partial(settled, int(repeats)), designs), strict=True):
+            for name, covered in found.items():
+                if len(covered) >= int(repeats) / 2:
+                    shares["a model's" if design[-1] else "people's", name].append((np.mean(covered), design[:-1]))
     for (whose, name), found in sorted(shares.items()):
         least, design = min(found)
         print(f"{whose} {name}: mean {np.mean([share for share, _ in found]):.1%}, least {least:.1%} in {design}")

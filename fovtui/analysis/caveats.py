@@ -1,10 +1,9 @@
 """What a reader must know before trusting a report's numbers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
-from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from fovtui.analysis.dataset import Dataset
 from fovtui.analysis.episodes import Group, Trials
 from fovtui.analysis.factors import SET_SIZE, factor_levels
 from fovtui.analysis.measures.catalog import MEASURES
+from fovtui.analysis.stats.intervals import ALPHA
 from fovtui.options import ReportOptions
 from fovtui.search.episode import STUCK_LOOKS
 from fovtui.study.participants import read_participants
@@ -56,18 +56,25 @@ def of_study(study: Study, dataset: Dataset, options: ReportOptions) -> Iterator
 
 
 def _unfinished(groups: Sequence[Group], planned: int) -> Iterator[Caveat]:
-    """Who lacks over a tenth of the pilot's trials or, in other data, of the usual number under their conditions."""
+    """Who lacks over a tenth of the pilot's trials or, with no plan to go by, did under half as many as another."""
     label, kind = groups[0].searcher, groups[0].identity.kind
-    done, due = Counter[str](), Counter[str]()
+    done: dict[str, Counter[str]] = defaultdict(Counter)  # by person and condition
     for group in groups if kind in ("pilot", "eye-tracker") else ():
-        done += (own := Counter(group.attempted["rater"].tolist()))
-        due.update(dict.fromkeys(own, median_high(own.values())))
+        for name, trials in Counter(group.attempted["rater"].tolist()).items():
+            done[name][group.condition] = trials
     if kind == "pilot" and planned:
-        due = Counter(dict.fromkeys(done, planned))
-    if short := sorted((name for name in done if done[name] < 0.9 * due[name]), key=lambda name: (done[name], name)):
-        names = [f"participant {name} ({done[name]:,} of {count(due[name], 'trial')})" for name in short[:_MOST_NAMED]]
+        due, enough, lead = dict.fromkeys(done, planned), 0.9, f"Unfinished in {label}"
+    else:
+        most = {
+            had: max(sum(map(own.__getitem__, had)) for own in done.values() if own.keys() >= had)
+            for had in set(map(frozenset, done.values()))
+        }
+        due = {name: most[frozenset(own)] for name, own in done.items()}
+        enough, lead = 0.5, f"With under half as many trials as someone else in {label}"
+    if short := sorted((own.total(), name) for name, own in done.items() if own.total() < enough * due[name]):
+        names = [f"participant {name} ({did:,} of {count(due[name], 'trial')})" for did, name in short[:_MOST_NAMED]]
         names += [f"{len(short) - _MOST_NAMED:,} more"] if short[_MOST_NAMED:] else []
-        yield Caveat(f"Unfinished in {label}, yet counted like the others: {listed(names)}.", label)
+        yield Caveat(f"{lead}, yet counted like the others: {listed(names)}.", label)
 
 
 def of_searchers(measured: dict[Group, Row], references: dict[Group, Group]) -> Iterator[Caveat]:
@@ -93,7 +100,7 @@ def of_searchers(measured: dict[Group, Row], references: dict[Group, Group]) -> 
             yield Caveat(f"{searcher} lacks {count(interrupted, 'episode')}, after {why}.", searcher, "Run it again.")
         if groups[0].identity.knows_box and any(references[group].is_people for group in references.keys() & groups):
             text = "is told where the target is, and its eyesight was fitted to COCO-Search18's people"
-            yield Caveat(f"{searcher} {text}: likeness to them is no finding.", searcher)
+            yield Caveat(f"{searcher} {text}: any likeness to them is built in.", searcher)
 
 
 def of_contrasts(within: WithinSearcher, trials: Trials) -> Iterator[Caveat]:
@@ -104,31 +111,56 @@ def of_contrasts(within: WithinSearcher, trials: Trials) -> Iterator[Caveat]:
     if words := [level for level in within.factors[SET_SIZE].levels if isinstance(level, str)]:
         odd = next((word for word in words if not word.isdigit()), words[0])
         yield Caveat(f"{searcher} has no search slope, since a set size of {odd!r} is no number.", searcher)
-    if any(len(within.factors[name].levels) > 1 for name in within.contrasted):
-        for name, levels in factor_levels(within.groups, trials).items():
-            if name not in within.factors and 1 < len(levels) <= MOST_LEVELS:
-                yield from _depending_on(within, WithinSearcher(within.groups, trials, [*within.by[1:], name]), name)
+    varied = [name for name in within.contrasted if len(within.factors[name].levels) > 1]
+    for name in varied:
+        for other in within.varying(name):
+            yield from islice(_both_ways(within, name, other), 1)
+    for other, levels in factor_levels(within.groups, trials).items() if varied else ():
+        if other not in within.factors and 1 < len(levels) <= MOST_LEVELS:
+            holding = WithinSearcher(within.groups, trials, [*within.by[1:], other])
+            for name in varied:
+                yield from islice(_depending_on(within, holding, name, other), 1)
 
 
-def _depending_on(within: WithinSearcher, holding: WithinSearcher, other: str) -> Iterator[Caveat]:
-    """The contrasts that would leave their intervals if a factor that nobody asked for were held constant too."""
-    place = itemgetter("a", "b", "present", "measure")
-    for name in within.contrasted:
-        held = {place(row): row["difference"] for row in holding.contrasts(name)}
-        for row in within.contrasts(name):
-            value = held.get(place(row))
-            if (
-                value is not None
-                and row["ci_low"] is not None
-                and not row["ci_low"] - 1e-9 <= value <= row["ci_high"] + 1e-9
-            ):
-                spec = "+,.0f" if row["measure"] == "response_ms" else "+.2f"
-                text = (
-                    f"This depends on {other}: with that held constant, {row['a']} − {row['b']} in"
-                    f" {MEASURES[row['measure']].heading} is {value:{spec}}, not {row['difference']:{spec}}."
-                )
-                yield Caveat(text, within.searcher, with_flags(f"⟨by⟩ {other} does that."), name)
-                break
+_PLACE = itemgetter("a", "b", "present", "measure")
+
+
+def _both_ways(within: WithinSearcher, name: str, other: str) -> Iterator[Caveat]:
+    """The contrasts that are clearly positive at one level of another factor, and clearly negative at another."""
+    clear, alpha = defaultdict(list), ALPHA / len(within.factors[other].levels)
+    for row in within.contrasts_at_each(name, other):
+        if row["p"] is not None and row["p"] < alpha:
+            clear[_PLACE(row)].append(row)
+    for rows in clear.values():
+        low, high = (end(rows, key=itemgetter("difference")) for end in (min, max))
+        if low["difference"] < 0 < high["difference"]:
+            both = (f"{_difference(row)} for {other} {row['level']}" for row in (high, low))
+            text = f"The average hides opposite effects: {_contrast(low)} is {listed(both)}."
+            yield Caveat(text, within.searcher, factor=name)
+
+
+def _depending_on(within: WithinSearcher, holding: WithinSearcher, name: str, other: str) -> Iterator[Caveat]:
+    """The contrasts that would clearly be others if a factor that nobody asked for were held constant too."""
+    held = {_PLACE(row): row for row in holding.contrasts(name)}
+    for row in within.contrasts(name):
+        if (then := held.get(_PLACE(row))) and _excludes(row, then) and _excludes(then, row):
+            text = f"with that held constant, {_contrast(row)} is {_difference(then)}, not {_difference(row)}"
+            yield Caveat(
+                f"This depends on {other}: {text}.", within.searcher, with_flags(f"⟨by⟩ {other} does that."), name
+            )
+
+
+def _excludes(row: Row, other: Row) -> bool:
+    return row["ci_low"] is not None and not row["ci_low"] - 1e-9 <= other["difference"] <= row["ci_high"] + 1e-9
+
+
+def _contrast(row: Row) -> str:
+    side = "present" if row["present"] else "absent"
+    return f"{row['a']} − {row['b']} in {MEASURES[row['measure']].heading} on {side} trials"
+
+
+def _difference(row: Row) -> str:
+    return format(row["difference"], "+,.0f" if row["measure"] == "response_ms" else "+.2f")
 
 
 def of_options(measured: dict[Group, Row], options: ReportOptions) -> Iterator[Caveat]:

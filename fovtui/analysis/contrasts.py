@@ -154,17 +154,26 @@ class WithinSearcher:
     def contrasts(self, *names: str) -> Iterator[Row]:
         """Each level against every earlier one, so that a poorer view or a larger set is `a`."""
         for name in names or self.contrasted:
-            factor, strata = self.factors[name], self._strata(self.others(name))
-            for present, side in self._sides.items():
-                parts = {code: at for (code,), at in _split([factor.codes], side & (factor.codes >= 0))}
-                tried = {code: Cells.of(self._unit[at], strata[at], np.ones(len(at))) for code, at in parts.items()}
-                pairs = {(a, b): self._pairing(tried[a], tried[b]) for b, a in combinations(parts, 2)}
-                for measure, values in self._values.items():
-                    own = {code: Cells.of(self._unit[at], strata[at], values[at]) for code, at in parts.items()}
-                    for (a, b), pairing in pairs.items():
-                        if found := self._contrast(own[a], own[b], pairing, measure):
-                            row = {"searcher": self.searcher, "factor": name, "a": factor.levels[a]}
-                            yield row | {"b": factor.levels[b], "present": present, "measure": measure} | found
+            yield from self._contrasts(name, self._strata(self.others(name)), self._labelled)
+
+    def contrasts_at_each(self, name: str, other: str) -> Iterator[Row]:
+        """At each `level` of one of the `others`, in place of their average."""
+        strata, held = self._strata(self.others(name)), self.factors[other]
+        for code, level in enumerate(held.levels):
+            yield from (row | {"level": level} for row in self._contrasts(name, strata, held.codes == code))
+
+    def _contrasts(self, name: str, strata: Array, kept: Array) -> Iterator[Row]:
+        factor = self.factors[name]
+        for present, side in self._sides.items():
+            parts = {code: at for (code,), at in _split([factor.codes], kept & side & (factor.codes >= 0))}
+            tried = {code: Cells.of(self._unit[at], strata[at], np.ones(len(at))) for code, at in parts.items()}
+            pairs = {(a, b): self._pairing(tried[a], tried[b]) for b, a in combinations(parts, 2)}
+            for measure, values in self._values.items():
+                own = {code: Cells.of(self._unit[at], strata[at], values[at]) for code, at in parts.items()}
+                for (a, b), pairing in pairs.items():
+                    if found := self._contrast(own[a], own[b], pairing, measure):
+                        row = {"searcher": self.searcher, "factor": name, "a": factor.levels[a]}
+                        yield row | {"b": factor.levels[b], "present": present, "measure": measure} | found
 
     def is_confounded(self, name: str) -> bool:
         """Whether the factor varies, but never while the others stay the same."""

@@ -19,6 +19,7 @@ _MOST_PAIRS = 6  # of later levels, to name
 
 
 class _Change(NamedTuple):
+    noun: str
     verb: str
     less: str
     more: str
@@ -28,9 +29,9 @@ class _Change(NamedTuple):
 
 
 _CHANGES = {
-    "response_ms": _Change("took", "less time", "longer", f"{TIE}ms", 1, 0),
-    "fixations": _Change("made", "fewer fixations", "more fixations", "", 1, 1),
-    "accuracy": _Change("scored", "lower in accuracy", "higher in accuracy", f"{TIE}points", 100, 1),
+    "response_ms": _Change("time", "took", "less time", "longer", f"{TIE}ms", 1, 0),
+    "fixations": _Change("fixations", "made", "fewer fixations", "more fixations", "", 1, 1),
+    "accuracy": _Change("accuracy", "scored", "lower in accuracy", "higher in accuracy", f"{TIE}points", 100, 1),
 }
 
 
@@ -45,11 +46,13 @@ class _Question(NamedTuple):
 
     @property
     def preposition(self) -> str:
-        return "under" if self.key == "slope" or self.factor == CONDITION else f"with {self.factor}"
+        if self.key == "slope":
+            return "with" if self.within.factors[CONDITION].levels == [EYE_TRACKER] else "under"
+        return "under" if self.factor == CONDITION else f"with {self.factor}"
 
     def lead(self, places: Iterable[str]) -> str:
-        where, tracked = _capitalised(f"{self.preposition} {listed(places)}"), f"Under {EYE_TRACKER}"
-        where = where.replace(f"{tracked} with ", "With ").replace(tracked, under_condition(EYE_TRACKER))
+        where = listed(places)
+        where = under_condition(where) if where == EYE_TRACKER else _capitalised(f"{self.preposition} {where}")
         return f"{where}, {self.measured_by},"
 
 
@@ -97,10 +100,8 @@ def _clear(report: Results, question: _Question, sloped: set[str]) -> Iterator[S
 def _size(row: Row, key: str) -> str:
     change = _CHANGES[row["measure"]]
     value, *bounds = (abs(row[name]) * change.scale for name in (key, "ci_low", "ci_high"))
-    spec, words = (
-        f",.{decimals_for(value, change.decimals + (key == 'slope'))}f",
-        change.more if row[key] > 0 else change.less,
-    )
+    spec = f",.{decimals_for(min(bounds), change.decimals + (key == 'slope'))}f"  # so that no bound reads as zero
+    words = change.more if row[key] > 0 else change.less
     return f"{change.verb} {value:{spec}}{change.unit} {words}{interval(sorted(bounds), spec, TIE)}"
 
 
@@ -111,8 +112,7 @@ def _directions(question: _Question, starred: dict[str, list[Row]]) -> str:
             for words, sign in (change.more, 1), (change.less, -1):
                 sides = [row["present"] for row in rows if row["measure"] == measure and row[question.key] * sign > 0]
                 if sides:
-                    when = f" when the target was {side(sides[0])}" if len(sides) == 1 else ""
-                    places[f"{change.verb} {words} {question.preposition}", when].append(place)
+                    places[f"{change.verb} {words} {question.preposition}", _only(sides)].append(place)
     return "; ".join(f"{change} {listed(where)}{when}" for (change, when), where in places.items())
 
 
@@ -121,14 +121,27 @@ def _between_later_levels(report: Results, within: WithinSearcher, shown: Sequen
     told = set(map(id, shown))
     rest = [row for row in report.rows["contrasts"] if row["searcher"] == within.searcher and id(row) not in told]
     for factor in within.contrasted:
-        if pairs := [
-            *{f"{row['a']} against {row['b']}": 0 for row in rest if row["factor"] == factor and is_clear(row)}
-        ]:
-            which = listed(pairs) if len(pairs) <= _MOST_PAIRS else f"{len(pairs):,} pairs"
-            sentence = (
-                f"Among the later levels of {factor}, {subject(report, within.searcher)} differed clearly in {which}."
-            )
+        starred = [row for row in rest if row["factor"] == factor and is_clear(row)]
+        ways = []
+        for measure, change in _CHANGES.items():
+            sides = defaultdict(list)  # by pair, with the higher level first
+            for row in (row for row in starred if row["measure"] == measure):
+                high, low = (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
+                sides[f"with {high} than {low}"].append(row["present"])
+            if len(sides) > _MOST_PAIRS:
+                ways.append(f"differed in {change.noun} between {len(sides):,} pairs")
+            elif sides:
+                pairs = defaultdict(list)
+                for pair, on in sides.items():
+                    pairs[_only(on)].append(pair)
+                ways += (f"{change.verb} {change.more} {listed(own)}{when}" for when, own in pairs.items())
+        if ways:
+            sentence = f"Among the later levels of {factor}, {subject(report, within.searcher)} {'; '.join(ways)}."
             yield Statement(sentence, [within.searcher], factor=factor)
+
+
+def _only(sides: Sequence[bool]) -> str:
+    return f" when the target was {side(sides[0])}" if len(sides) == 1 else ""
 
 
 def _unclear(report: Results, questions: Sequence[_Question]) -> Iterator[Statement]:

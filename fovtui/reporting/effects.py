@@ -9,6 +9,7 @@ from fovtui.analysis.factors import CONDITION, SET_SIZE
 from fovtui.analysis.results import Results
 from fovtui.reporting.numbers import BLANK, CLEAR, Cell, decimals_for, heading, interval, is_clear, marked, side, span
 from fovtui.reporting.tables import Table, named, table
+from fovtui.search.conditions import EYE_TRACKER
 from fovtui.text import listed, one_line
 
 _DECIMALS = {"accuracy": 2, "response_ms": 0, "fixations": 2}
@@ -43,6 +44,8 @@ def contrasts_tables(report: Results) -> list[Table]:
 def slope_place(row: Row) -> str:
     """The condition, and the levels of the other factors."""
     levels = [f"{name} {level}" for name, level in slope_levels(row).items()]
+    if levels and row["condition"] == EYE_TRACKER:
+        return listed(levels)
     return f"{row['condition']} with {listed(levels)}" if levels else str(row["condition"])
 
 

@@ -11,7 +11,7 @@ from fovtui.analysis.measures.catalog import NOTABLE_DELTA, RULES
 from fovtui.analysis.results import Results
 from fovtui.analysis.stats.bootstrap import RESAMPLES
 from fovtui.hashing import canonical, key_of
-from fovtui.search.conditions import GEISLER_PERRY, SHARP, blur_factor, crop_radius
+from fovtui.search.conditions import EYE_TRACKER, GEISLER_PERRY, SHARP, blur_factor, crop_radius
 from fovtui.search.episode import MAX_FIXATIONS
 from fovtui.search.frame import HEIGHT, HIT_MARGIN_DEG, PIXELS_PER_DEGREE, WIDTH
 from fovtui.text import count, listed, one_line, printable
@@ -97,7 +97,8 @@ def _searcher(groups: list[Group]) -> str:
     raters = len({rater for group in groups for rater in group.attempted["rater"].tolist()})
     conditions = listed(group.condition for group in groups)
     if identity.kind == "eye-tracker":
-        return f"“{label}” is eye-tracker data from {count(raters, 'subject')}."
+        under = "" if conditions == EYE_TRACKER else f", under {conditions}"
+        return f"“{label}” is eye-tracker data from {count(raters, 'subject')}{under}."
     if groups[0].is_people:
         setting = "in a pilot" if identity.kind == "pilot" else "in duels, with feedback"
         display = _DISPLAYS.get(identity.settings.get("display", ""), "")
@@ -187,10 +188,13 @@ def _statistics(report: Results) -> str:
     if any(row["searcher"] in people and not row["paired"] for row in report.rows["contrasts"]):
         told.append("Where the two levels were mostly had by different people, the interval is Welch's.")
     if told and any(len(factor.levels) > 1 for each in report.within for factor in list(each.factors.values())[1:]):
-        told.append(
-            "Each slope was fitted, and each contrast taken, within the levels of the other factors. A contrast was"
-            " then averaged over those levels, with a jackknife variance."
-        )
+        if report.rows["slopes"]:
+            told.append("Each slope was fitted within the levels of the other factors.")
+        if report.rows["contrasts"]:
+            told.append(
+                "Each contrast was taken within the levels of the other factors, and averaged over them with a"
+                " jackknife variance. Interactions were not tested."
+            )
     if told:
         told.append(
             "Only accuracy counts the wrong answers, and its intervals are widened to allow for the number of episodes."

@@ -1,6 +1,6 @@
 """How measures are named and rounded wherever people read them."""
 
-import math
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -70,7 +70,7 @@ def decimals_for(value: float, least: int) -> int:
     >>> decimals_for(12.5, 1), decimals_for(-0.004, 1)
     (1, 3)
     """
-    return max(least, -math.floor(math.log10(abs(value))))
+    return next(decimals for decimals in itertools.count(least) if round(value, decimals))
 
 
 def span(sizes: Iterable[int]) -> str:

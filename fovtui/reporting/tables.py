@@ -306,7 +306,7 @@ def reference_name(report: Results) -> str:
 
 
 def question_tables(report: Results) -> list[Table]:
-    """For the groups that have a reference. A question that their trials cannot ask has no rows."""
+    """For the groups that have a reference. A question that their trials cannot ask, or answer fairly, has no rows."""
     tables = []
     for name, question in QUESTIONS.items():
         rows = [
@@ -318,6 +318,7 @@ def question_tables(report: Results) -> list[Table]:
             ]
             for group in report.references
             if (comparison := report.comparisons[group])
+            and not (group.lost_too_many or comparison.reference.lost_too_many)
             and any(comparison.differences[key].difference is not None for key in RULES[name])
         ]
         headings = [*map(heading, question.evidence), "trials", "episodes", "answer"]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -49,7 +50,7 @@ def test_a_model_that_gives_no_directive_on_its_hard_half_scores_half_and_gets_n
     assert (b["accuracy"], b["n_no_directive"], b["verdict_decide"], b["verdict_find"]) == (0.5, 24, None, None)
     assert report.rows["raters"][1]["accuracy"] == 0.5
     assert [row["accuracy"] for row in report.rows["cells"] if row["searcher"] == "B"] == [0.5, 0.5]
-    assert "more sensitive" not in str(report)
+    assert "more sensitive" not in str(report) and " vs " not in str(report)
     assert "B failed to finish more than a tenth" in said(study, reference="B")[0][0]
 
 
@@ -168,6 +169,34 @@ def test_a_factor_that_nobody_asked_for_is_named_if_it_explains_the_effect(study
     assert "100 ms longer" in sentence and "averaged over items" in sentence
 
 
+def test_two_people_who_share_an_age_do_not_overrule_twenty(study):
+    for person in range(20):
+        condition, age = ("dim", 20 + person) if person < 10 else ("bright", 19 + person)
+        ms = 500 + 300 * (condition == "dim") + 400 * (person == 9)
+        add_records(study, timed(person, condition, {"age": age}, ms))
+    assert build_report(study).notes == []
+
+
+@pytest.mark.parametrize("uncued", [-300, 0])
+def test_an_average_of_opposite_effects_is_not_left_to_read_as_none(study, uncued):
+    for person, dim, (cue, cost) in product(range(6), (False, True), {"cued": 300, "uncued": uncued}.items()):
+        ms = 900 + dim * (cost + 10 * (person - 2.5))
+        add_records(study, timed(person, "dim" if dim else "bright", {"cue": cue}, ms))
+    caveats = next(caveats for sentence, *caveats in said(study, by="cue") if "compared with bright" in sentence)
+    opposite = (
+        "The average hides opposite effects: dim − bright in response time (ms) on present trials is +300 for cue cued"
+        " and -300 for cue uncued."
+    )
+    assert caveats == ([opposite] if uncued else [])
+
+
+def test_a_slope_in_eye_tracker_data_is_placed_by_its_other_factors(study):
+    for person, display, size in product(range(3), ("bars", "letters"), (4, 8)):
+        factors = {"display": display, "set_size": size}
+        add_records(study, timed(person, "eye-tracker", factors, 500 + 20 * size, who=TRACKED))
+    assert said(study)[0][0].startswith("With display bars, for each further item, people took 20.0 ms longer")
+
+
 def test_a_contrast_says_if_it_rests_on_a_part_of_the_episodes(study):
     for person, (condition, sizes) in product(range(4), {"bright": (4, 8), "dim": (4, 12)}.items()):
         add_records(study, (each for size in sizes for each in timed(person, condition, {"set_size": size}, 500)))
@@ -178,7 +207,10 @@ def test_a_contrast_says_if_it_rests_on_a_part_of_the_episodes(study):
 def test_clear_differences_between_later_levels_are_named_and_numbers_are_in_order(study):
     for person, (condition, ms) in product(range(4), {"50": 0, "100": 500, "200": 900, "400": 500}.items()):
         add_records(study, timed(person, condition, {}, ms or 400 + 200 * person))
-    assert said(study)[0][0].endswith("people differed clearly in 200 against 100 and 400 against 200.")
+    assert said(study)[0][0] == (
+        "Among the later levels of condition, people took longer with 200 than 100 and with 200 than 400 when the"
+        " target was present."
+    )
 
 
 def test_a_slope_between_people_is_shown_for_a_step_that_suits_its_factor(study):
@@ -187,10 +219,20 @@ def test_a_slope_between_people_is_shown_for_a_step_that_suits_its_factor(study)
     assert "for each step of 1,000 in soa, people took 4.0 ms less time" in said(study, by="soa")[0][0]
 
 
-def test_people_with_one_condition_are_not_unfinished_beside_someone_who_did_two(study):
-    for person, condition in (0, "a"), (1, "a"), (2, "b"), (3, "b"), (4, "a"), (4, "b"):
-        add_records(study, timed(person, condition, {}, 500, who=TRACKED))
-    assert build_report(study).notes == []
+@pytest.mark.parametrize(
+    ("done", "short"),
+    [
+        ([(8, 0), (8, 0), (0, 8), (0, 8), (8, 8)], []),
+        ([(8, 0), (8, 0), (0, 8), (0, 8), (3, 3)], []),
+        ([(8, 8), (8, 8), (4, 4)], []),
+        ([(8, 8), (2, 2), (2, 2), (3, 0)], ["3 (3 of 8 trials)", "1 (4 of 16 trials)", "2 (4 of 16 trials)"]),
+    ],
+)
+def test_without_a_plan_people_are_short_only_beside_someone_who_had_their_conditions(study, done, short):
+    for person, episodes in enumerate(done):
+        for condition, n in zip("ab", episodes, strict=True):
+            add_records(study, timed(person, condition, {}, 500, n, who=TRACKED))
+    assert re.findall(r"participant (.*?\))", " ".join(build_report(study).notes)) == short
 
 
 @pytest.mark.parametrize("seed", range(30))
