@@ -65,16 +65,20 @@ def _unfinished(groups: Sequence[Group], planned: int) -> Iterator[Caveat]:
     if kind == "pilot" and planned:
         due, enough, lead = dict.fromkeys(done, planned), 0.9, f"Unfinished in {label}"
     else:
-        most = {
-            had: max(sum(map(own.__getitem__, had)) for own in done.values() if own.keys() >= had)
-            for had in set(map(frozenset, done.values()))
-        }
-        due = {name: most[frozenset(own)] for name, own in done.items()}
-        enough, lead = 0.5, f"With under half as many trials as someone else in {label}"
+        due, enough, lead = _most_done(done), 0.5, f"With under half as many trials as someone else in {label}"
     if short := sorted((own.total(), name) for name, own in done.items() if own.total() < enough * due[name]):
         names = [f"participant {name} ({did:,} of {count(due[name], 'trial')})" for did, name in short[:_MOST_NAMED]]
         names += [f"{len(short) - _MOST_NAMED:,} more"] if short[_MOST_NAMED:] else []
         yield Caveat(f"{lead}, yet counted like the others: {listed(names)}.", label)
+
+
+def _most_done(done: dict[str, Counter[str]]) -> dict[str, int]:
+    """For each person, the most trials under their conditions of anyone who had all of those."""
+    most = {
+        had: max(sum(own[condition] for condition in had) for own in done.values() if own.keys() >= had)
+        for had in {frozenset(own) for own in done.values()}
+    }
+    return {name: most[frozenset(own)] for name, own in done.items()}
 
 
 def of_searchers(measured: dict[Group, Row], references: dict[Group, Group]) -> Iterator[Caveat]:

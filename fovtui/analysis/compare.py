@@ -93,6 +93,7 @@ class Comparison:
     tfp_curves: tuple[list[float] | None, list[float] | None]
     episodes: dict[str, tuple[int, int]]  # on present and on absent trials: the group's, and the reference's
     n_reference_raters: int
+    loser: Group | None  # the side that lost too many episodes for there to be any answers
 
 
 def compare(pairings: Sequence[Pairing], whole: dict[Group, Side], pool: Executor) -> dict[Group, Comparison]:
@@ -149,10 +150,9 @@ class _SharedReference:
         }
         episodes = {kind: (int(ours[kind].sum()), int(theirs[kind].sum())) for kind in ("present", "absent")}
         verdicts = judge(side, self._theirs, found)
-        for group in pairing.reference, pairing.group:
-            if group.lost_too_many:
-                why = f"{group.searcher} lost {group.n_lost:,} of {count(len(group.attempted), 'episode')}"
-                verdicts = dict.fromkeys(verdicts, Verdict(None, why))
+        if loser := next((group for group in (pairing.group, pairing.reference) if group.lost_too_many), None):
+            why = f"{loser.searcher} lost {loser.n_lost:,} of {count(len(loser.attempted), 'episode')}"
+            verdicts = dict.fromkeys(verdicts, Verdict(None, why))
         return Comparison(
-            pairing.reference, values, found, verdicts, curves, episodes, distinct(theirs["rater_number"])
+            pairing.reference, values, found, verdicts, curves, episodes, distinct(theirs["rater_number"]), loser
         )

@@ -122,22 +122,24 @@ def _between_later_levels(report: Results, within: WithinSearcher, shown: Sequen
     rest = [row for row in report.rows["contrasts"] if row["searcher"] == within.searcher and id(row) not in told]
     for factor in within.contrasted:
         starred = [row for row in rest if row["factor"] == factor and is_clear(row)]
-        ways = []
-        for measure, change in _CHANGES.items():
-            sides = defaultdict(list)  # by pair, with the higher level first
-            for row in (row for row in starred if row["measure"] == measure):
-                high, low = (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
-                sides[f"with {high} than {low}"].append(row["present"])
-            if len(sides) > _MOST_PAIRS:
-                ways.append(f"differed in {change.noun} between {len(sides):,} pairs")
-            elif sides:
-                pairs = defaultdict(list)
-                for pair, on in sides.items():
-                    pairs[_only(on)].append(pair)
-                ways += (f"{change.verb} {change.more} {listed(own)}{when}" for when, own in pairs.items())
-        if ways:
+        if ways := [way for measure in _CHANGES for way in _pairs(starred, measure)]:
             sentence = f"Among the later levels of {factor}, {subject(report, within.searcher)} {'; '.join(ways)}."
             yield Statement(sentence, [within.searcher], factor=factor)
+
+
+def _pairs(starred: Sequence[Row], measure: str) -> list[str]:
+    """Between which levels this measure differed, the higher one first."""
+    change, sides = _CHANGES[measure], defaultdict(list)
+    for row in starred:
+        if row["measure"] == measure:
+            high, low = (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
+            sides[f"with {high} than {low}"].append(row["present"])
+    if len(sides) > _MOST_PAIRS:
+        return [f"differed in {change.noun} between {len(sides):,} pairs"]
+    pairs = defaultdict(list)  # by the trials on which they differed
+    for pair, on in sides.items():
+        pairs[_only(on)].append(pair)
+    return [f"{change.verb} {change.more} {listed(own)}{when}" for when, own in pairs.items()]
 
 
 def _only(sides: Sequence[bool]) -> str:

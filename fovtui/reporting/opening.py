@@ -166,14 +166,10 @@ def _which(conditions: Sequence[str], of: int) -> str:
     return f"all {of} conditions" if len(conditions) == of > 2 else listed(conditions)
 
 
-def _lost_too_many(report: Results, group: Group) -> Group | None:
-    return next((side for side in (group, report.references[group]) if side.lost_too_many), None)
-
-
 def _not_compared(report: Results) -> Iterator[Statement]:
     conditions = defaultdict(list)
     for group in report.references:
-        if loser := _lost_too_many(report, group):
+        if loser := report.comparisons[group].loser:
             conditions[group.searcher, _like(report, group), loser.searcher].append(group.condition)
     for (searcher, like, whose), under in conditions.items():
         why = f"{'it' if whose == searcher else whose} failed to finish more than a tenth of its episodes"
@@ -184,7 +180,7 @@ def _too_early(report: Results) -> Iterator[Statement]:
     spoken = {group.searcher for group in report.references if _is_answered(report, group)}
     waiting: dict[str, dict[str, str]] = defaultdict(dict)  # by reference and searcher, what the comparison lacks
     for group in report.references:
-        if group.searcher not in spoken and not _lost_too_many(report, group):
+        if group.searcher not in spoken and not report.comparisons[group].loser:
             verdict = report.comparisons[group].verdicts["gaze"]
             lacks = f"needs {', '.join(verdict.needs)}" if verdict.needs else f"has {verdict.why}"
             waiting[_like(report, group)].setdefault(group.searcher, lacks)

@@ -318,7 +318,7 @@ def question_tables(report: Results) -> list[Table]:
             ]
             for group in report.references
             if (comparison := report.comparisons[group])
-            and not (group.lost_too_many or comparison.reference.lost_too_many)
+            and not comparison.loser
             and any(comparison.differences[key].difference is not None for key in RULES[name])
         ]
         headings = [*map(heading, question.evidence), "trials", "episodes", "answer"]

@@ -22,7 +22,7 @@ from fovtui.study.participants import is_enrolled
 from fovtui.study.records import Record
 from fovtui.ui.widgets.aiming import AIMING_KEYS, LESSON_GOAL
 from fovtui.ui.widgets.chrome import Dialog, TitleBar, explain, keys, plain
-from fovtui.ui.widgets.search import SEARCH_HELP, PersonSearch
+from fovtui.ui.widgets.search import SEARCH_HELP, PersonSearch, fits
 
 if TYPE_CHECKING:
     from fovtui.ui.app import FovtuiApp
@@ -52,10 +52,6 @@ class TooSmall(ModalScreen[None]):
         self._text.update("Enlarge the window to {}x{}, or quit with ctrl+c.".format(*least))
         if fits(self.app.size, least) and self.is_active:
             self.dismiss()
-
-
-def fits(size: Sequence[int], least: Sequence[int]) -> bool:
-    return size[0] >= least[0] and size[1] >= least[1]
 
 
 class SessionScreen(Screen[None]):

@@ -105,8 +105,8 @@ class PersonSearch(Horizontal):
 
     def widest_to_hold(self) -> int:
         """The scene's present width, less whatever holding it to whole rows would push out of this window."""
-        widths, fits = range(self.shown_as()["scene_pixels"][0], 0, -1), self.app.size.region.contains_region
-        return next((width for width in widths if fits(window_for(width, self.app.terminal).region)), 0)
+        widths = range(self.shown_as()["scene_pixels"][0], 0, -1)
+        return next((width for width in widths if fits(self.app.size, window_for(width, self.app.terminal))), 0)
 
     def hold_size(self) -> Size:
         """Give the scene its fixed width, if it has one, in the terminal's present cells. Returns the window needed."""
@@ -368,6 +368,10 @@ def scene_cells(width: int, terminal: Terminal) -> Size:
 
 def side_columns(scene: Size) -> int:
     return max(scene.width * _SIDE_PERCENT // (100 - _SIDE_PERCENT), _LEAST_SIDE)
+
+
+def fits(size: Sequence[int], least: Sequence[int]) -> bool:
+    return size[0] >= least[0] and size[1] >= least[1]
 
 
 def window_for(width: int, terminal: Terminal) -> Size:
